@@ -1,0 +1,83 @@
+import { dirname, join } from 'node:path'
+import { GatewayError } from '../errors.js'
+import { listSome } from '../output/text.js'
+import { configPath } from './config.js'
+import { withScratchFolder } from './index-file.js'
+import { allowedFilters } from './profile.js'
+import { joinFields, splitFields } from './records.js'
+import type { Repository } from './repository.js'
+import { entryAt, readIfFile } from './stamps.js'
+
+/** The paths for which an attribute is specified, with its value: as the working tree has it, or as `tree` would. */
+export async function readAttribute(
+  repo: Repository,
+  attribute: string,
+  paths: readonly string[],
+  tree?: string,
+): Promise<Map<string, string>> {
+  if (paths.length === 0) return new Map()
+  const ask = (args: string[], env: Record<string, string> = {}): Promise<string> =>
+    repo.text('check-attr', ['-z', '--stdin', ...args, attribute], { input: joinFields(paths), env })
+  // Git 2.39 has no `check-attr --source`.
+  const askOfTree = async (folder: string, id: string): Promise<string> => {
+    const env = { GIT_INDEX_FILE: join(folder, 'index') }
+    await repo.run('read-tree', [id], { env, overrides: [['core.splitIndex', 'false']] })
+    return ask(['--cached'], env)
+  }
+  const fields = splitFields(await (tree ? withScratchFolder((folder) => askOfTree(folder, tree)) : ask([])))
+  const values = new Map<string, string>()
+  for (let at = 0; at < fields.length; at += 3) {
+    const [path = '', , value = ''] = fields.slice(at, at + 3)
+    if (value !== 'unspecified') values.set(path, value)
+  }
+  return values
+}
+
+/** Without its filter, git would store or check out the wrong bytes and report success. */
+export async function requireAllowedFilters(
+  repo: Repository,
+  paths: readonly string[],
+  incoming?: string,
+): Promise<void> {
+  const allowed = allowedFilters(repo.settings)
+  const changesRules = incoming !== undefined && paths.some((path) => path.endsWith('.gitattributes'))
+  const filters = [
+    ...(await readAttribute(repo, 'filter', paths)),
+    ...(changesRules ? await readAttribute(repo, 'filter', paths, incoming) : []),
+  ].filter(([, name]) => name !== 'unset' && name !== 'set' && !Object.hasOwn(allowed, name))
+  if (filters[0] === undefined) return
+  throw new GatewayError(
+    'filter_not_allowed',
+    `${listSome([...new Set(filters.map(([path]) => path))])}: needs the '${filters[0][1]}' filter, which the gateway ` +
+      'does not run. Use plain git for these files, or have the operator allow the filter for this repository.',
+  )
+}
+
+/** Says so when a read may be wrong because a filter that git would have run is switched off. */
+export function noteDisabledFilters(repo: Repository): void {
+  const allowed = allowedFilters(repo.settings)
+  const rules = attributeFiles(repo, []).map((file) => (entryAt(file)?.isFile() ? readIfFile(file) : ''))
+  const used = [...rules.join('\n').matchAll(/^[^#\n]*\sfilter=([\w.-]+)/gm)].map(([, name = '']) => name)
+  const disabled = [...new Set([...used, ...repo.config.subsections('filter')])].filter(
+    (name) => !Object.hasOwn(allowed, name),
+  )
+  if (disabled.length === 0) return
+  repo.context.note(
+    `Files that use the ${listSome(disabled)} filter may show as modified: the gateway does not run it.`,
+  )
+}
+
+/** Every file from which git could take attributes for these paths. */
+export function attributeFiles(repo: Repository, paths: readonly string[]): string[] {
+  const folders = new Set(['.'])
+  for (const path of paths) {
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder)
+  }
+  const { HOME = '/dev/null', XDG_CONFIG_HOME = join(HOME, '.config') } = repo.context.host.user ?? {}
+  const configured = repo.config.get('core.attributesfile')
+  return [
+    ...[...folders].map((folder) => join(repo.top, folder, '.gitattributes')),
+    join(repo.layout.commonDir, 'info/attributes'),
+    configured ? configPath(configured, repo.top, HOME) : join(XDG_CONFIG_HOME, 'git/attributes'),
+  ]
+}

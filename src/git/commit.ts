@@ -1,0 +1,40 @@
+import { join } from 'node:path'
+import { GatewayError } from '../errors.js'
+import { listSome } from '../output/text.js'
+import type { Repository } from './repository.js'
+import { resolveCommit } from './revisions.js'
+import { entryAt } from './stamps.js'
+import { isStaged, readStatus } from './status.js'
+
+export function requireMessage(message: string): void {
+  if (message.trim() !== '' && !message.includes('\0')) return
+  throw new GatewayError('invalid_value', 'Invalid message: it cannot be empty or contain NUL.')
+}
+
+export function isMerging(repo: Repository): boolean {
+  return entryAt(join(repo.layout.gitDir, 'MERGE_HEAD')) !== undefined
+}
+
+/** Throws unless the index holds something to commit, naming what the caller probably forgot. */
+export async function requireStagedChanges(repo: Repository): Promise<void> {
+  const { entries } = await readStatus(repo)
+  const conflicts = entries.filter(({ conflicted }) => conflicted).map(({ path }) => path)
+  if (conflicts.length > 0) {
+    throw new GatewayError(
+      'wrong_state',
+      `Cannot commit with unmerged files: ${listSome(conflicts)}. Resolve and stage them.`,
+    )
+  }
+  if (entries.some(isStaged) || isMerging(repo)) return
+  const unstaged = listSome(entries.map(({ path }) => path))
+  throw new GatewayError(
+    'wrong_state',
+    `nothing to commit: ${unstaged ? `these changes are not staged: ${unstaged}. Stage them with git_add` : 'the working tree is clean'}.`,
+  )
+}
+
+/** Commits the index and returns the new commit's id. */
+export async function commitIndex(repo: Repository, message: string): Promise<string> {
+  await repo.run('commit', ['--file=-'], { input: message })
+  return resolveCommit(repo, 'HEAD')
+}

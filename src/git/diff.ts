@@ -1,0 +1,68 @@
+import { literal } from './paths.js'
+import { splitFields } from './records.js'
+import type { Repository } from './repository.js'
+
+/** Two sides to compare. With neither field it is the working tree against the index. */
+export interface Comparison {
+  /** One id compares the working tree (or with `staged` the index) with it; two compare each other. */
+  revisions?: string[]
+  staged?: boolean
+  /** Relative to the top, and already checked: git would print a path outside the repository. */
+  paths?: string[]
+  /** Pathspec patterns to leave out. */
+  exclude?: string[]
+}
+
+export interface Change {
+  /** A, C, D, M, R, T or U. */
+  status: string
+  path: string
+  /** Differs from `path` for a rename or a copy. */
+  oldPath: string
+  oldMode: string
+  mode: string
+  oldId: string
+  id: string
+}
+
+export const GITLINK_MODE = '160000'
+
+export function diffArguments(
+  repo: Repository,
+  { revisions = [], staged, paths = [], exclude = [] }: Comparison,
+): string[] {
+  if (revisions.length < 2) repo.requireWorkTree()
+  const pathspecs = [...paths.map(literal), ...exclude.map((pattern) => `:(exclude)${pattern}`)]
+  return ['--find-renames', ...(staged ? ['--cached'] : []), ...revisions, '--', ...pathspecs]
+}
+
+export function streamPatch(repo: Repository, comparison: Comparison, contextLines = 3): AsyncGenerator<string> {
+  return repo.stream('diff', [`--unified=${contextLines}`, ...diffArguments(repo, comparison)])
+}
+
+/** Reads one `--raw -z` entry from `fields` at `at`. */
+export function readChange(fields: readonly string[], at: number): { change: Change; next: number } {
+  const [oldMode = '', mode = '', oldId = '', id = '', score = ''] = (fields[at] ?? '').replace(/^\n?:/, '').split(' ')
+  const status = score.charAt(0)
+  const next = at + (status === 'R' || status === 'C' ? 3 : 2)
+  return {
+    change: { status, oldPath: fields[at + 1] ?? '', path: fields[next - 1] ?? '', oldMode, mode, oldId, id },
+    next,
+  }
+}
+
+export function parseChanges(text: string): Change[] {
+  const fields = splitFields(text)
+  const changes: Change[] = []
+  for (let at = 0; at < fields.length; ) {
+    const { change, next } = readChange(fields, at)
+    changes.push(change)
+    at = next
+  }
+  return changes
+}
+
+/** Every path that differs between two trees or commits; a rename is a deletion and an addition. */
+export async function treeChanges(repo: Repository, from: string, to: string): Promise<Change[]> {
+  return parseChanges(await repo.text('diff-tree', ['-r', '-z', '--raw', '--no-renames', from, to, '--']))
+}

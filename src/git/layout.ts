@@ -1,0 +1,119 @@
+import { join, resolve } from 'node:path'
+import { GatewayError } from '../errors.js'
+import { configPath, GitConfig } from './config.js'
+import { baseEnvironment, configReadingEnvironment, type Host } from './host.js'
+import { LinkWatch } from './links.js'
+import { collect, type Supervisor } from './process.js'
+import { FIXED_OVERRIDES, overrideEnvironment } from './profile.js'
+import { realPath } from './scope.js'
+import { readIfFile, Stamps, targetOf } from './stamps.js'
+
+/** Where a repository's parts really are, and how it is configured. Valid while its stamps are fresh. */
+export interface Layout {
+  /** Undefined for a bare repository. */
+  workTree: string | undefined
+  gitDir: string
+  commonDir: string
+  objectFormat: 'sha1' | 'sha256'
+  shallow: boolean
+  config: GitConfig
+  /** Every other place that git would read for this repository, with what leads there. */
+  leadsTo: { path: string; through: string }[]
+  links: LinkWatch[]
+  stamps: Stamps
+  /** Tells cached answers of one reading of the repository from those of the next. */
+  serial: number
+}
+
+const MAX_ALTERNATE_DEPTH = 6
+let readings = 0
+
+/** Asks git about the repository at `top`: a working tree's top folder or, with `bare`, a git directory. */
+export async function readLayout(top: string, bare: boolean, host: Host, supervisor: Supervisor): Promise<Layout> {
+  const stamps = new Stamps()
+  const pinned = {
+    ...overrideEnvironment([...FIXED_OVERRIDES, ['safe.directory', top]]),
+    GIT_CEILING_DIRECTORIES: resolve(top, '..'),
+    ...(bare && { GIT_DIR: top }),
+  }
+  const ask = async (command: string, args: string[], env: Record<string, string>): Promise<string> =>
+    (await collect({ git: host.git, command, args, cwd: top, env: { ...env, ...pinned } }, supervisor)).stdout
+  const home = baseEnvironment(host).HOME ?? ''
+  const questions = ['--git-dir', '--git-common-dir', '--show-object-format', '--is-bare-repository', '--show-cdup']
+  const [answers, config] = await Promise.all([
+    ask('rev-parse', ['--path-format=absolute', ...questions], baseEnvironment(host)).catch((error) => {
+      if (!(error instanceof GatewayError) || error.code !== 'git_failed') throw error
+      throw new GatewayError('not_a_repository', `Git cannot open '${top}': ${error.message}`)
+    }),
+    GitConfig.read((args) => ask('config', args, configReadingEnvironment(host)), top, home).catch((error) => error),
+  ])
+  if (!(config instanceof GitConfig)) throw config
+  if (config.tooManyIncludes) throw new GatewayError('unsafe_repository', `'${top}' includes too many config files.`)
+  const [gitDirText = '', commonDirText = '', objectFormat, isBare, up = ''] = answers.split('\n')
+  if (objectFormat !== 'sha1' && objectFormat !== 'sha256') {
+    throw new GatewayError('not_a_repository', "The repository's path holds a line break, which git cannot report.")
+  }
+  const [gitDir, commonDir] = [realPath(gitDirText), realPath(commonDirText)]
+  const workTree = isBare === 'true' ? undefined : realPath(resolve(top, up))
+  if (gitDir !== commonDir && !bare) requireBackLink(top, gitDir)
+
+  const objectStores = alternates(join(commonDir, 'objects'), stamps)
+  // A local user's own files are theirs to name; on a shared gateway they could be another team's.
+  const named = config.possible.filter(({ key }) => /^core\.(excludes|attributes)file$/.test(key))
+  const files = [
+    ...config.includes.filter(({ own }) => !own).map(({ path }) => path),
+    ...named.map(({ value }) => configPath(value, top, home)),
+  ]
+  stamps.add(join(top, '.git'), gitDir, commonDir, ...files, ...config.includes.map(({ path }) => path))
+  stamps.add(...['commondir', 'gitdir', 'config.worktree'].map((name) => join(gitDir, name)))
+  stamps.add(join(commonDir, 'config'), join(commonDir, 'shallow'), ...ownConfigFiles(host, config))
+  const outsideFiles = host.user ? [] : files.filter((path) => path !== '/dev/null' && targetOf(path))
+  return {
+    workTree,
+    gitDir,
+    commonDir,
+    objectFormat,
+    shallow: Boolean(targetOf(join(commonDir, 'shallow'))?.size),
+    config,
+    leadsTo: [
+      ...[gitDir, commonDir].map((path) => ({ path, through: 'its git directory' })),
+      ...(workTree ? [{ path: workTree, through: 'its working tree (core.worktree)' }] : []),
+      ...objectStores.map((path) => ({ path, through: 'an alternate object store' })),
+      ...outsideFiles.map((path) => ({ path: realPath(path), through: 'a file that its configuration names' })),
+    ],
+    links: [...new Set([gitDir, commonDir])].map((directory) => new LinkWatch(directory)),
+    stamps,
+    serial: ++readings,
+  }
+}
+
+/** A `.git` file can claim any worktree's index and HEAD; the real one is named by its repository. */
+function requireBackLink(top: string, gitDir: string): void {
+  const claimed = readIfFile(join(gitDir, 'gitdir'))?.trimEnd()
+  if (claimed !== undefined && realPath(resolve(gitDir, claimed)) === join(top, '.git')) return
+  throw new GatewayError(
+    'unsafe_repository',
+    `'${top}' claims to be a linked worktree, but its repository does not point back. Run 'git worktree repair' there.`,
+  )
+}
+
+function alternates(objects: string, stamps: Stamps, depth = 0): string[] {
+  const file = join(objects, 'info/alternates')
+  stamps.add(file)
+  if (depth > MAX_ALTERNATE_DEPTH) return []
+  const lines = (readIfFile(file) ?? '').split('\n').filter((line) => line !== '' && !line.startsWith('#'))
+  return lines.flatMap((line) => {
+    if (line.startsWith('"')) throw new GatewayError('unsafe_repository', `${file} holds a quoted path. Unquote it.`)
+    const named = resolve(realPath(objects), line)
+    stamps.add(named)
+    return [realPath(named), ...alternates(named, stamps, depth + 1)]
+  })
+}
+
+function ownConfigFiles({ user }: Host, config: GitConfig): string[] {
+  if (!user) return []
+  const home = user.HOME ?? '/dev/null'
+  const usual = [join(home, '.gitconfig'), join(user.XDG_CONFIG_HOME ?? join(home, '.config'), 'git/config')]
+  const seen = config.entries.filter(({ own }) => own).map(({ file }) => file)
+  return [...new Set([...(user.GIT_CONFIG_GLOBAL ? [user.GIT_CONFIG_GLOBAL] : usual), ...seen])]
+}

@@ -1,0 +1,70 @@
+import { literal } from './paths.js'
+import { recordFormat } from './records.js'
+import type { Repository } from './repository.js'
+
+const COMMIT = recordFormat(
+  {
+    id: '%H',
+    shortId: '%h',
+    parents: '%P',
+    authorName: '%an',
+    authorEmail: '%ae',
+    /** Strict ISO 8601. */
+    authorDate: '%aI',
+    /** `2026-08-14 09:30:00 +0200` */
+    committerDate: '%ci',
+    committerTime: '%ct',
+    subject: '%s',
+    message: '%B',
+  },
+  '%x00',
+)
+
+export type Commit = ReturnType<typeof COMMIT.parse>[number]
+
+export interface LogQuery {
+  /** Object ids, `^id` to leave out, or switches such as `--branches`. */
+  revisions: string[]
+  maxCount?: number | undefined
+  /** Bounds on the committer date, in Unix seconds. */
+  since?: number | undefined
+  until?: number | undefined
+  firstParent?: boolean
+  paths?: string[]
+}
+
+export function walkArguments({ revisions, maxCount, since, until, firstParent, paths = [] }: LogQuery): string[] {
+  return [
+    ...(maxCount === undefined ? [] : [`--max-count=${maxCount}`]),
+    // Plain `--since` stops at the first older commit and misses whatever lies behind a skewed date.
+    ...(since === undefined ? [] : [`--since-as-filter=@${since} +0000`]),
+    ...(until === undefined ? [] : [`--until=@${until} +0000`]),
+    ...(firstParent ? ['--first-parent'] : []),
+    ...revisions,
+    '--',
+    ...paths.map(literal),
+  ]
+}
+
+/** Commits, newest first, in batches as git finds them. */
+export function streamCommits(repo: Repository, query: LogQuery): AsyncGenerator<Commit[]> {
+  return COMMIT.read(repo.stream('log', [`--format=${COMMIT.format}`, '--no-mailmap', ...walkArguments(query)]))
+}
+
+export async function listCommits(repo: Repository, query: LogQuery): Promise<Commit[]> {
+  const commits: Commit[] = []
+  for await (const batch of streamCommits(repo, query)) commits.push(...batch)
+  return commits
+}
+
+export async function readCommit(repo: Repository, id: string): Promise<Commit> {
+  const [commit] = await listCommits(repo, { revisions: [id], maxCount: 1 })
+  if (!commit) throw new Error(`git log printed nothing for ${id}`)
+  return commit
+}
+
+export async function countCommits(repo: Repository, query: LogQuery): Promise<number> {
+  return Number(await repo.text('rev-list', ['--count', ...walkArguments(query)]))
+}
+
+export { COMMIT as COMMIT_FORMAT }

@@ -1,0 +1,27 @@
+import { recordFormat } from './records.js'
+import type { Repository } from './repository.js'
+
+// `%ct` would be the commit's time; the entry's own is in the selector.
+const ENTRY = recordFormat({ id: '%H', selector: '%gD', message: '%gs' }, '%x00')
+
+export interface ReflogEntry {
+  id: string
+  ref: string
+  /** The `n` of `<ref>@{n}`. */
+  position: number
+  time: number
+  message: string
+}
+
+/** The newest entries of each ref's log, newest first. The refs must exist. */
+export async function readReflogs(repo: Repository, refs: string[], maxCount: number): Promise<ReflogEntry[]> {
+  if (refs.length === 0) return []
+  const args = ['--walk-reflogs', '--date=unix', `--format=${ENTRY.format}`, `--max-count=${maxCount}`, ...refs, '--']
+  const positions = new Map<string, number>()
+  return ENTRY.parse(await repo.text('log', args)).map(({ id, selector, message }) => {
+    const [, ref = '', time] = /^(.*)@\{(\d+)\}$/s.exec(selector) ?? []
+    const position = positions.get(ref) ?? 0
+    positions.set(ref, position + 1)
+    return { id, ref, position, time: Number(time), message }
+  })
+}

@@ -1,0 +1,133 @@
+import { resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { GatewayError } from '../errors.js'
+import { listSome } from '../output/text.js'
+import { networkAccess } from './credentials.js'
+import { openRepository } from './open.js'
+import type { Output } from './process.js'
+import { disarm } from './profile.js'
+import { splitLines } from './records.js'
+import { isValidRefName } from './refs.js'
+import type { Repository, RunOptions } from './repository.js'
+import { requirePlain } from './revisions.js'
+import { realPath } from './scope.js'
+import { targetOf } from './stamps.js'
+
+/** A configured remote whose addresses have been checked, with what git needs to reach it and nothing else. */
+export interface Remote {
+  name: string
+  /** `--upload-pack` or `--receive-pack`: only the flag beats `remote.<name>.uploadpack`. */
+  programFlag: string
+  options: RunOptions
+  /** The repositories that it names, when it is a folder. */
+  folders: Repository[]
+}
+
+// These could send the transfer elsewhere, weaken TLS, or read and write files such as a cookie jar.
+const UNSAFE_KEY =
+  /^(https?\.|remotes\.|fetch\.bundleuri$|remote\..*\.(vcs|proxy)$|lfs\.(customtransfer|standalonetransferagent))/s
+const HARMLESS_KEY = /^http\.(postbuffer|version|lowspeed(limit|time))$/
+
+export function remoteNames(repo: Repository): string[] {
+  return repo.config.subsections('remote').filter((name) => repo.config.get(`remote.${name}.url`) !== undefined)
+}
+
+export function requireRemoteName(repo: Repository, name: string): void {
+  requirePlain('remote', name)
+  const names = remoteNames(repo)
+  if (names.includes(name) && isValidRefName(name)) return
+  const choices = names.length > 0 ? `Use one of: ${listSome(names)}` : 'This repository has no remotes'
+  throw new GatewayError('not_found', `invalid remote name: ${withoutCredentials(name)} is not configured. ${choices}.`)
+}
+
+export async function openRemote(repo: Repository, name: string, direction: 'fetch' | 'push'): Promise<Remote> {
+  requireRemoteName(repo, name)
+  const unsafe = repo.config.possible.find(({ key }) => UNSAFE_KEY.test(key) && !HARMLESS_KEY.test(key))
+  if (unsafe) {
+    throw new GatewayError(
+      'unsafe_repository',
+      `The repository's configuration sets ${withoutCredentials(unsafe.key)}, so the gateway will not contact its ` +
+        'remotes. Remove that setting, or move it to your global git configuration.',
+    )
+  }
+  const rewrites = repo.config.entries.filter(({ key, own }) => own && key.startsWith('url.'))
+  const overrides = rewrites.map(({ key, value }): [string, string] => [key, value])
+  // `insteadOf` can rewrite an address into anything, so git is asked where it would really go.
+  const which = direction === 'push' ? ['--push', '--all'] : []
+  const urls = splitLines(await repo.text('remote', ['get-url', ...which, '--', name], { overrides }))
+  const protocols = new Set(urls.map(protocolOf))
+  const folders = await Promise.all(
+    urls.filter((url) => protocolOf(url) === 'file').map((url) => openFolder(repo, url)),
+  )
+  const access = networkAccess(repo.context.host, repo.settings, urls, repo.config)
+  overrides.push(...access.overrides, [`remote.${name}.mirror`, 'false'], ['push.pushOption', ''])
+  for (const folder of folders) {
+    overrides.push(...disarm(folder.config), ['safe.directory', folder.top], ['safe.directory', folder.layout.gitDir])
+  }
+  if (folders.length > 0) overrides.push(['receive.denyCurrentBranch', 'refuse'], ['core.hooksPath', '/dev/null'])
+  if (protocols.has('http') || protocols.has('https')) protocols.add('https')
+  if (folders.length > 0 && folders.length < urls.length) {
+    throw new GatewayError('unsafe_repository', `Remote '${name}' mixes folders and hosts. Make it two remotes.`)
+  }
+  const program = direction === 'push' ? 'receive-pack' : 'upload-pack'
+  // For a folder git drops GIT_CONFIG_COUNT but keeps the keys, so the count alone restores the whole profile.
+  const count = repo.overridesFor(direction).length + overrides.length
+  return {
+    name,
+    programFlag: `--${program}=${folders.length > 0 ? `GIT_CONFIG_COUNT=${count} git ` : 'git-'}${program}`,
+    options: { overrides, env: { ...access.env, GIT_ALLOW_PROTOCOL: [...protocols].join(':') } },
+    folders,
+  }
+}
+
+export function protocolOf(url: string): 'http' | 'https' | 'ssh' | 'file' {
+  const scheme = /^([A-Za-z][\w+.-]*)(:\/\/|::)/.exec(url)
+  if (!scheme) return /^[^/]*:/.test(url) ? 'ssh' : 'file'
+  const name = scheme[1]?.replace(/^(git\+ssh|ssh\+git)$/, 'ssh')
+  if (scheme[2] === '://' && (name === 'http' || name === 'https' || name === 'ssh' || name === 'file')) return name
+  throw new GatewayError(
+    'unsafe_repository',
+    `The remote uses the '${scheme[1]}' transport. The gateway speaks only HTTP(S), SSH and folders in an allowed root.`,
+  )
+}
+
+async function openFolder(repo: Repository, url: string): Promise<Repository> {
+  const named = url.startsWith('file://') ? fileURLToPath(url.replace(/^file:\/\/[^/]*/, 'file://')) : url
+  // Not `resolve`: git follows a link before it applies a `..` that comes after it.
+  const path = named.startsWith('/') ? named : `${repo.top}/${named}`
+  const real = realPath(targetOf(path) ? path : `${path.replace(/\/+$/, '')}.git`)
+  const folder = await openRepository(
+    named.startsWith('~') ? resolve('/', named) : real,
+    repo.context,
+    'the remote folder',
+  )
+  if (real === folder.top || real === folder.layout.gitDir) return folder
+  throw new GatewayError('not_a_repository', 'The remote folder is not the top of a git repository.')
+}
+
+export function withoutCredentials(text: string): string {
+  return text.replace(/(https?:\/\/)[^\s/]*@/gi, '$1').replace(/(:\/\/[^\s/:@]*):[^\s/]*@/g, '$1@')
+}
+
+/** Runs a transfer; its failures, like its reports, never show credentials. */
+export async function transfer(
+  repo: Repository,
+  command: 'fetch' | 'push',
+  remote: Remote,
+  flags: string[],
+  refspecs: string[],
+): Promise<string> {
+  try {
+    return report(
+      await repo.run(command, [remote.programFlag, ...flags, '--', remote.name, ...refspecs], remote.options),
+    )
+  } catch (error) {
+    throw error instanceof GatewayError ? new GatewayError(error.code, withoutCredentials(error.message)) : error
+  }
+}
+
+/** Git's stdout, then its stderr, with each line trimmed and blank lines dropped. */
+export function report({ stdout, stderr }: Output): string {
+  const lines = `${stdout}\n${stderr}`.split('\n').map((line) => line.trim())
+  return withoutCredentials(lines.filter(Boolean).join('\n'))
+}

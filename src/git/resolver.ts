@@ -1,0 +1,72 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process'
+import { createInterface } from 'node:readline'
+import { LRUCache } from 'lru-cache'
+import { spawnGit } from './process.js'
+import type { Repository } from './repository.js'
+
+export interface GitObject {
+  id: string
+  type: string
+  size: number
+}
+
+const IDLE_MS = 2000
+const PATIENCE_MS = 500
+
+/** One `cat-file --batch-check`. It sees refs as they are now, and answers in a thirtieth of a process start. */
+class Resolver {
+  readonly #child: ChildProcessWithoutNullStreams
+  readonly #waiting: ((line: string | undefined) => void)[] = []
+  readonly #idle = setTimeout(() => this.close(), IDLE_MS).unref()
+  readonly #stalled = setTimeout(() => this.#waiting.length > 0 && this.close(), PATIENCE_MS).unref()
+  closed = false
+
+  constructor(repo: Repository) {
+    this.#child = spawnGit(repo.launch('cat-file', ['--batch-check'], { input: '' }))
+    this.#child.on('error', () => this.close()).on('close', () => this.close())
+    this.#child.stdin?.on('error', () => this.close())
+    this.#child.stderr?.resume()
+    createInterface({ input: this.#child.stdout }).on('line', (line) => this.#waiting.shift()?.(line))
+  }
+
+  ask(name: string): Promise<string | undefined> {
+    this.#idle.refresh()
+    this.#stalled.refresh()
+    this.#child.stdin.write(`${name}\n`)
+    return new Promise((resolve) => this.#waiting.push(resolve))
+  }
+
+  close(): void {
+    this.closed = true
+    clearTimeout(this.#idle)
+    this.#child.kill()
+    for (const answer of this.#waiting.splice(0)) answer(undefined)
+  }
+}
+
+// Keyed by reading, because git loads configuration and the shallow boundary only when it starts.
+const resolvers = new LRUCache<number, Resolver>({ max: 16, dispose: (resolver) => resolver.close() })
+
+/** Names that resolve in bounded time and cannot make git exit. Others get a process that can be cancelled. */
+const PLAIN_NAME = /^[\w./+-]+([~^]\d{0,3}){0,4}(\^\{(commit|tree)\})?$/
+
+/** The object that a revision names, or undefined. */
+export async function findObject(repo: Repository, name: string): Promise<GitObject | undefined> {
+  const line = (PLAIN_NAME.test(name) ? await resolverFor(repo).ask(name) : undefined) ?? (await askOnce(repo, name))
+  const [, id, type, size] = /^([0-9a-f]{40,64}) (\w+) (\d+)\n?$/.exec(line) ?? []
+  return id && type ? { id, type, size: Number(size) } : undefined
+}
+
+function askOnce(repo: Repository, name: string): Promise<string> {
+  // Git dies on some names that do not resolve, such as `HEAD@{999}`.
+  return repo.text('cat-file', ['--batch-check', '-z'], { input: `${name}\0`, okCodes: [128] })
+}
+
+function resolverFor(repo: Repository): Resolver {
+  let resolver = resolvers.get(repo.layout.serial)
+  if (!resolver || resolver.closed) {
+    resolver = new Resolver(repo)
+    resolvers.set(repo.layout.serial, resolver)
+  }
+  return resolver
+}

@@ -1,0 +1,60 @@
+import { GatewayError } from '../errors.js'
+import type { Repository } from './repository.js'
+import { findObject, type GitObject } from './resolver.js'
+
+/** Refuses a value that git could take for an option, or that could break a line-based input. */
+export function requirePlain(what: string, value: string): void {
+  const problem =
+    (value === '' && 'cannot be empty') ||
+    (value.startsWith('-') && "cannot start with '-'") ||
+    (/\p{Cc}/u.test(value) && 'cannot contain control characters')
+  if (problem) throw new GatewayError('invalid_value', `Invalid ${what}: '${value}' - ${problem}`)
+}
+
+export async function resolveObject(repo: Repository, revision: string, what = 'revision'): Promise<GitObject> {
+  requirePlain(what, revision)
+  const object = await findObject(repo, revision)
+  if (!object) throw await unknownRevision(repo, revision)
+  return object
+}
+
+/** The commit that a revision names, with tags peeled; undefined when it names none. */
+export async function findCommit(repo: Repository, revision: string): Promise<string | undefined> {
+  // Peeled in a second step, because in `:/text` a suffix would become part of the text.
+  const object = await findObject(repo, revision)
+  if (object?.type === 'tag') return (await findObject(repo, `${object.id}^{commit}`))?.id
+  return object?.type === 'commit' ? object.id : undefined
+}
+
+/** Callers' revisions reach git's command line only as the id that this returns. */
+export async function resolveCommit(repo: Repository, revision: string, what = 'revision'): Promise<string> {
+  requirePlain(what, revision)
+  const commit = await findCommit(repo, revision)
+  if (!commit) throw await unknownRevision(repo, revision)
+  return commit
+}
+
+/** Undefined before the first commit. */
+export function headCommit(repo: Repository): Promise<string | undefined> {
+  return findCommit(repo, 'HEAD')
+}
+
+export function emptyTree(repo: Repository): string {
+  return repo.layout.objectFormat === 'sha1'
+    ? '4b825dc642cb6eb9a060e54bf8d69288fbee4904'
+    : '6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321'
+}
+
+/** What to compare the index with: HEAD, or nothing before the first commit. */
+export async function headOrEmptyTree(repo: Repository): Promise<string> {
+  return (await headCommit(repo)) ?? emptyTree(repo)
+}
+
+async function unknownRevision(repo: Repository, revision: string): Promise<GatewayError> {
+  let reason = 'it names no commit here. Check the spelling, or fetch first'
+  if (/^[^:]*\.\./.test(revision)) reason = 'a range is not accepted here. Pass one revision'
+  else if (/^[^:]+:/.test(revision)) reason = 'that revision has no such path, or does not exist'
+  else if (/^(HEAD|@)/.test(revision) && !(await headCommit(repo))) reason = 'this branch has no commits yet'
+  else if (repo.layout.shallow) reason = 'it names no commit in this shallow clone, whose history is cut short'
+  return new GatewayError('not_found', `invalid revision "${revision}": ${reason}.`)
+}

@@ -1,0 +1,50 @@
+import { realpathSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+
+/** What the operator allows one named repository beyond the contained default. */
+export interface RepositorySettings {
+  url?: string
+  credentials?: { token_file?: string; username?: string; ssh_key?: string; known_hosts?: string }
+  /** `true` for the repository's own hooks, or a directory of hooks. */
+  hooks?: boolean | string
+  filters?: Record<string, { clean?: string; smudge?: string; process?: string }>
+  lfs?: boolean
+  signing_key?: string
+  check_exceptions?: string[]
+}
+
+/** An allowed root or a named repository, as one caller may use it with one tool. */
+export interface Place {
+  /** Absolute, with links resolved. */
+  path: string
+  name?: string
+  granted: boolean
+  /** Patterns for the refs that the caller may change; absent means all. */
+  branches?: string[]
+  tags?: string[]
+  settings?: RepositorySettings
+}
+
+export type Scope = readonly Place[]
+
+export function isWithin(directory: string, path: string): boolean {
+  return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`)
+}
+
+/** The innermost place around a real path, if the caller was granted it. */
+export function grantedPlace(scope: Scope, path: string): Place | undefined {
+  let innermost: Place | undefined
+  for (const place of scope) {
+    if (isWithin(place.path, path) && place.path.length >= (innermost?.path.length ?? 0)) innermost = place
+  }
+  return innermost?.granted ? innermost : undefined
+}
+
+/** Resolves the links in as much of an absolute path as exists, so that a refusal does not tell what exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path)
+  } catch {
+    return path === dirname(path) ? path : join(realPath(dirname(path)), basename(path))
+  }
+}

@@ -1,0 +1,100 @@
+import { oneLine } from '../output/text.js'
+import { type Change, readChange } from './diff.js'
+import { COMMIT_FORMAT, type Commit } from './log.js'
+import type { Repository } from './repository.js'
+
+const COMMIT_FIELDS = COMMIT_FORMAT.format.split('%x00').length - 1
+const FILE_HEADER =
+  /^(?:diff --git |index |--- |\+\+\+ |similarity index |(?:rename|copy) (?:from|to) |(?:new|deleted) file mode )/
+
+export interface ShownCommit {
+  commit: Commit
+  changes: Change[]
+  /** For each file `\n--- <old path>\n+++ <new path>\n`, then its hunks. */
+  patch: AsyncGenerator<string>
+}
+
+/** A commit with its patch against the first parent, from one process. Read `patch` to its end, or return it. */
+export async function showCommit(repo: Repository, id: string): Promise<ShownCommit> {
+  const format = `--format=${COMMIT_FORMAT.format}`
+  const diff = ['--diff-merges=first-parent', '--find-renames', '--raw', '--patch', '--unified=3', '-z']
+  const chunks = repo.stream('log', ['--max-count=1', '--no-mailmap', format, ...diff, id, '--'])
+  // NUL-terminated fields come first: the commit, an empty one, the changes, and another empty one.
+  const fields: string[] = []
+  let rest = ''
+  let done = false
+  while (!done) {
+    const next = await chunks.next()
+    if (next.done) break
+    rest += next.value
+    let from = 0
+    for (let end = rest.indexOf('\0'); end >= 0 && !done; end = rest.indexOf('\0', from)) {
+      done = end === from && fields.length > COMMIT_FIELDS
+      if (!done) fields.push(rest.slice(from, end))
+      from = end + 1
+    }
+    rest = rest.slice(from)
+  }
+  const [commit] = COMMIT_FORMAT.parse(`${fields.slice(0, COMMIT_FIELDS).join('\0')}\0`)
+  if (!commit) throw new Error(`git log printed nothing for ${id}`)
+  const changes: Change[] = []
+  for (let at = COMMIT_FIELDS + 1; at < fields.length; ) {
+    const { change, next } = readChange(fields, at)
+    changes.push(change)
+    at = next
+  }
+  return { commit, changes, patch: withPlainHeaders(rest, chunks, changes) }
+}
+
+/** Replaces git's header of each file. The names come from the raw list, where git does not quote them. */
+async function* withPlainHeaders(
+  first: string,
+  chunks: AsyncGenerator<string>,
+  changes: Change[],
+): AsyncGenerator<string> {
+  const headers = changes.flatMap(plainHeaders).values()
+  let pending = first
+  let inHeader = true
+  const convert = (): string => {
+    let result = ''
+    let at = 0
+    while (at < pending.length) {
+      if (inHeader) {
+        const end = pending.indexOf('\n', at) + 1
+        if (end === 0) break
+        const line = pending.slice(at, end)
+        if (line.startsWith('diff --git ')) result += headers.next().value ?? ''
+        else if (!FILE_HEADER.test(line)) result += line.startsWith('Binary files ') ? 'Binary files differ\n' : line
+        inHeader = !line.startsWith('@@')
+        at = end
+      } else {
+        const header = pending.indexOf('\ndiff --git ', at) + 1
+        // The next file's header may be arriving in two pieces.
+        const end = header || Math.max(at, pending.length - '\ndiff --git '.length)
+        result += pending.slice(at, end)
+        at = end
+        inHeader = header > 0
+        if (!inHeader) break
+      }
+    }
+    pending = pending.slice(at)
+    return result
+  }
+  try {
+    yield convert()
+    for await (const chunk of chunks) {
+      pending += chunk
+      yield convert()
+    }
+    yield pending
+  } finally {
+    await chunks.return(undefined)
+  }
+}
+
+function plainHeaders({ status, oldPath, path }: Change): string[] {
+  const header = (from: string, to: string): string => `\n--- ${oneLine(from)}\n+++ ${oneLine(to)}\n`
+  // A file that becomes a link is shown as deleted, then added.
+  if (status === 'T') return [header(path, '/dev/null'), header('/dev/null', path)]
+  return [header(status === 'A' ? '/dev/null' : oldPath, status === 'D' ? '/dev/null' : path)]
+}

@@ -1,0 +1,66 @@
+import { splitFields } from './records.js'
+import type { Repository } from './repository.js'
+
+export interface StatusEntry {
+  /** Git's two letters, for the index and the working tree: a space means unchanged, `??` untracked. */
+  code: string
+  /** An untracked repository ends in `/`. */
+  path: string
+  /** Set for a rename or a copy. */
+  oldPath?: string
+  conflicted: boolean
+  submodule: boolean
+}
+
+export interface Status {
+  /** Undefined when HEAD is detached. */
+  branch: string | undefined
+  /** Undefined before the first commit. */
+  head: string | undefined
+  entries: StatusEntry[]
+}
+
+/** How many fields stand before the path in each kind of porcelain v2 line. */
+const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, '2': 9, u: 10, '?': 1 }
+
+export function parseStatus(text: string): Status {
+  const status: Status = { branch: undefined, head: undefined, entries: [] }
+  const lines = splitFields(text).values()
+  for (const line of lines) {
+    const words = line.split(' ')
+    const [kind = '', second = '', third = ''] = words
+    if (second === 'branch.head' && kind === '#' && third !== '(detached)') status.branch = third
+    if (second === 'branch.oid' && kind === '#' && third !== '(initial)') status.head = third
+    const skip = FIELDS_BEFORE_PATH[kind]
+    if (skip === undefined) continue
+    status.entries.push({
+      code: kind === '?' ? '??' : second.replaceAll('.', ' '),
+      path: words.slice(skip).join(' '),
+      ...(kind === '2' && { oldPath: lines.next().value ?? '' }),
+      conflicted: kind === 'u',
+      submodule: kind !== '?' && third.startsWith('S'),
+    })
+  }
+  return status
+}
+
+/** Every changed and untracked file, or those that `pathspecs` match. */
+export async function readStatus(repo: Repository, pathspecs: string[] = []): Promise<Status> {
+  repo.requireWorkTree()
+  const format = ['--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--untracked-files=all', '--renames']
+  return parseStatus(await repo.text('status', [...format, '--', ...pathspecs]))
+}
+
+export function streamLongStatus(repo: Repository): AsyncGenerator<string> {
+  repo.requireWorkTree()
+  return repo.stream('status', ['--long', '--untracked-files=normal'])
+}
+
+export const isUntracked = ({ code }: StatusEntry): boolean => code === '??'
+export const isStaged = (entry: StatusEntry): boolean => !entry.conflicted && !' ?'.includes(entry.code.charAt(0))
+export const isUnstaged = (entry: StatusEntry): boolean => entry.conflicted || !' ?'.includes(entry.code.charAt(1))
+
+/** Both names of a rename, one of anything else. */
+export function pathsOf(entries: readonly StatusEntry[]): string[] {
+  return entries.flatMap(({ path, oldPath }) => (oldPath === undefined ? [path] : [oldPath, path]))
+}

@@ -1,0 +1,45 @@
+import type { Secret } from './secret-formats.js'
+
+const ARMOR = '[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----'
+// A hunk can show a key without its BEGIN line, so the first bytes of the usual encodings count too.
+const ENCODED_START = 'MII[A-Za-z0-9+/]{3}IBA(?:AK|DAN)|MIGHAgEAMB|MHcCAQEE|MC4CAQAw|b3BlbnNzaC1rZXktdjE'
+const START = new RegExp(`(-----BEGIN ${ARMOR})|(?:${ENCODED_START})[A-Za-z0-9+/]{16,}=*`, 'g')
+// What can part two lines of a key: line ends, their escapes, quotes, comment and diff prefixes, a hunk header.
+const GAP = /(?:\\{1,2}[nr]|@@ [^\n]{0,200}|[\s"'`,#*>]|\+(?=[\s"'`]|-----)|-(?!----[BE])){0,400}/y
+const LINE = new RegExp(
+  String.raw`(-----END ${ARMOR})|\+?(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{0,200}|([A-Za-z0-9+/=]+|\.{3})`,
+  'y',
+)
+const FULL_LINE = 16
+
+/** Private-key blocks, whole or cut short. Code that only mentions the BEGIN line is left alone. */
+export function* findPrivateKeys(text: string): Generator<Secret> {
+  const starts = new RegExp(START)
+  for (let match = starts.exec(text); match; match = starts.exec(text)) {
+    const { end, hasBody, hasFullLine } = readBody(text, starts.lastIndex)
+    const armored = match[1] !== undefined
+    if (armored && !hasBody) continue
+    yield { start: match.index, end, kind: 'PEM', sure: hasFullLine }
+    starts.lastIndex = end
+  }
+}
+
+function readBody(text: string, from: number): { end: number; hasBody: boolean; hasFullLine: boolean } {
+  let end = from
+  let hasFullLine = false
+  let shortLines = 0
+  for (let position = from; shortLines < 12; position = LINE.lastIndex) {
+    GAP.lastIndex = position
+    GAP.test(text)
+    LINE.lastIndex = GAP.lastIndex
+    const line = LINE.exec(text)
+    if (!line) break
+    if (line[1]) return { end: LINE.lastIndex, hasBody: hasFullLine || shortLines > 0, hasFullLine }
+    if ((line[2]?.length ?? 0) >= FULL_LINE) {
+      end = LINE.lastIndex
+      hasFullLine = true
+      shortLines = 0
+    } else shortLines++
+  }
+  return { end, hasBody: hasFullLine, hasFullLine }
+}

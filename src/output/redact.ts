@@ -1,0 +1,104 @@
+import { RE2JS } from 're2js'
+import { findPrivateKeys } from './private-keys.js'
+import { findAssignments } from './secret-assignments.js'
+import { findTokens, findTransportCredentials, type Secret } from './secret-formats.js'
+
+export type RedactionCounts = Record<string, number>
+
+const WINDOW = 128 * 1024
+/** A secret that starts this close to the end of a window may be incomplete, so it is scanned again. */
+const OVERLAP = 8 * 1024
+
+/** Compiles a pattern that a user wrote, for an engine that needs linear time. Throws when it is invalid. */
+export function compilePattern(source: string): RE2JS {
+  return RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.MULTILINE)
+}
+
+export class Redactor {
+  readonly #custom: RE2JS[]
+
+  constructor(customPatterns: readonly string[] = []) {
+    this.#custom = customPatterns.map(compilePattern)
+  }
+
+  /** The secrets in a text, in order and without overlap. */
+  find(text: string): Secret[] {
+    const found = [
+      ...findPrivateKeys(text),
+      ...findTokens(text),
+      ...findTransportCredentials(text),
+      ...this.#findCustom(text),
+      ...findAssignments(text),
+    ].sort((a, b) => a.start - b.start)
+    const secrets: Secret[] = []
+    for (const secret of found) {
+      const last = secrets.at(-1)
+      if (!last || secret.start >= last.end) secrets.push(secret)
+      // A known format inside a guess names the secret better, and leaves the variable's name readable.
+      else if (secret.sure && !last.sure && secret.end >= last.end - 2) secrets[secrets.length - 1] = secret
+      else last.end = Math.max(last.end, secret.end)
+    }
+    return secrets
+  }
+
+  text(text: string, counts?: RedactionCounts): string {
+    return replaceSecrets(text, this.find(text), counts)
+  }
+
+  /** Redacts in bounded memory. The result does not depend on how the text was cut into chunks. */
+  async *stream(chunks: AsyncIterable<string> | Iterable<string>, counts?: RedactionCounts): AsyncGenerator<string> {
+    let pending = ''
+    for await (const chunk of chunks) {
+      pending += chunk
+      while (pending.length >= WINDOW) {
+        const window = pending.slice(0, WINDOW)
+        const secrets = this.find(window)
+        const cut = safeCut(window, secrets)
+        const before = secrets.filter(({ end }) => end <= cut)
+        yield replaceSecrets(window.slice(0, cut), before, counts)
+        pending = pending.slice(cut)
+      }
+    }
+    yield this.text(pending, counts)
+  }
+
+  *#findCustom(text: string): Generator<Secret> {
+    for (const pattern of this.#custom) {
+      for (const matcher = pattern.matcher(text); matcher.find(); ) {
+        const [start, end] = [matcher.start(), matcher.end()]
+        if (end > start) yield { start, end, kind: 'CUSTOM', sure: false }
+      }
+    }
+  }
+}
+
+function safeCut(window: string, secrets: Secret[]): number {
+  const limit = WINDOW - OVERLAP
+  const lineStart = window.lastIndexOf('\n', limit) + 1
+  // Inside a long line, stay clear of surrogate pairs and of the markers that `untrusted.ts` defuses.
+  const tail = /(<{1,3}[^<]{0,24}|[\ud800-\udbff])$/.exec(window.slice(limit - 27, limit))?.[0] ?? ''
+  const cut = lineStart > OVERLAP ? lineStart : limit - tail.length
+  const straddling = secrets.find(({ start, end }) => start < cut && cut < end)
+  if (!straddling) return cut
+  return straddling.start > OVERLAP ? straddling.start : straddling.end
+}
+
+function replaceSecrets(text: string, secrets: Secret[], counts: RedactionCounts = {}): string {
+  let result = ''
+  let position = 0
+  for (const { start, end, kind } of secrets) {
+    result += `${text.slice(position, start)}<REDACTED:${kind}>`
+    position = end
+    counts[kind] = (counts[kind] ?? 0) + 1
+  }
+  return result + text.slice(position)
+}
+
+/** A copy of a JSON value with `change` applied to each string and key. */
+export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, key?: string): T {
+  if (typeof value === 'string') return change(value, key) as T
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, key)) as T
+  if (typeof value !== 'object' || value === null) return value
+  const entries = Object.entries(value).map(([name, item]) => [change(name), mapStrings(item, change, name)])
+  return Object.fromEntries(entries)
+}

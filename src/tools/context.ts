@@ -1,0 +1,71 @@
+import type { Host, Identity } from '../git/host.js'
+import type { Repository } from '../git/repository.js'
+import type { Scope } from '../git/scope.js'
+
+/** The part of the configuration that workers get. It is fixed when the gateway starts. */
+export interface ToolSettings {
+  host: Host
+  defaultAuthor?: Identity | undefined
+  maxOutputBytes: number
+  redactPatterns: string[]
+  redactPathPatterns: string[]
+  structuredTelemetry: boolean
+  cacheDir: string
+  maxCacheBytes: number
+  shellHistory: {
+    /** Directories, with links resolved, that may hold history files. */
+    roots: string[]
+    maxBytes: number
+    /** Only for a local user: their home, and the usual history files in the order they are tried. */
+    own?: { home: string; files: string[] } | undefined
+  }
+  allowDirtyBase: boolean
+  maxFileBytes: number
+  maxSnapshotBytes: number
+  snapshotSeconds: number
+  idleReleaseSeconds: number
+}
+
+export interface Session {
+  id: string
+  /** The main worktree of the repository that the session is bound to. */
+  root?: string | undefined
+  /** Started with `new_session`, so its worktrees need its id for every write. */
+  exclusive: boolean
+}
+
+export interface Caller {
+  principal: string
+  author?: Identity | undefined
+  session?: Session | undefined
+}
+
+/** One use of the commit index, for the metrics. */
+export interface IndexUse {
+  seconds: number
+  /** Commits that had to be read from git, and those that the index had. */
+  indexed: number
+  found: number
+  /** The size of the whole cache directory. */
+  bytes: number
+}
+
+export interface ToolContext {
+  repo: Repository
+  scope: Scope
+  caller: Caller
+  settings: ToolSettings
+  /** When the call is ended, in epoch milliseconds. A tool that can answer in part should do so before. */
+  deadline: number
+  /** Opens another repository, or another worktree of this one, within the caller's grant. */
+  open(path: string): Promise<Repository>
+  /** Adds a remark: a closing line of a text result, or an item of `notes` in JSON. */
+  note(text: string): void
+  /** Says that the answer is partial, and why. The lowest score becomes a telemetry result's confidence. */
+  partial(confidence: number, reason: string): void
+  progress(done: number, total: number, message: string): void
+  onIndexUse(use: IndexUse): void
+  /** Where the secrets are in a text. Results are redacted anyway; this is for tools that match or cut text. */
+  findSecrets(text: string): { start: number; end: number; kind: string; sure: boolean }[]
+  redact(text: string): string
+}

@@ -1,0 +1,96 @@
+import type { Static, TObject } from 'typebox'
+import type { Repository } from '../git/repository.js'
+import type { Footprint } from '../journal/footprint.js'
+import type { ToolContext } from './context.js'
+
+export const TOOLSETS = ['core', 'telemetry', 'workflow', 'undo', 'browse', 'insights', 'edit'] as const
+export const MODES = ['read', 'read-remote', 'local-write', 'remote-write'] as const
+
+export type Toolset = (typeof TOOLSETS)[number]
+export type Mode = (typeof MODES)[number]
+
+/** Text that object ids fix, so that a page of it can be served again without git. */
+export interface Repeatable {
+  /** Everything that shapes the text, apart from the repository's configuration and `dependsOn`. */
+  version: string
+  text(): AsyncIterable<string>
+  /** Files, present or absent, that shaped the text. Asked after the text was read. */
+  dependsOn?(): string[]
+}
+
+/** A read's text is redacted and paged as it streams. */
+export type Text = string | AsyncIterable<string> | Repeatable
+
+/** What a write is about to do. Planning changes nothing; the pipeline checks, saves and then applies. */
+export interface Plan<Result> {
+  /** Absent when there is nothing to do, so that no operation is logged. */
+  changes?: Footprint | undefined
+  /** The worktree that `changes` is about, when it is not the one that the caller named. */
+  repo?: Repository
+  /** Set when the caller must confirm. `state` holds whatever the preview took from outside the worktree's state. */
+  confirm?: { preview: string; state: string } | undefined
+  /** Puts everything back if `apply` fails. */
+  rollback?: boolean
+  apply(): Promise<Result>
+}
+
+interface Declaration<Input extends TObject> {
+  name: string
+  /** When to use the tool, and its defaults. */
+  description: string
+  /** The least mode that offers it: by default `read` for a read and `local-write` for a write. */
+  mode?: Mode
+  /** The repository comes from `repo_path`, `working_dir` or `repo_root`. `cursor` and `session_id` are added. */
+  input: Input
+  /** Makes the result JSON. Telemetry tools need none: their result is the `data` of the envelope. */
+  output?: TObject
+  /** Where the annotations differ from those of a plain read or write. */
+  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean }
+  /** `start` binds a session to the repository; `required` takes the repository from one. */
+  session?: 'start' | 'required'
+  /** For a tool that is about no single repository. */
+  withoutRepository?: true
+}
+
+export interface ReadTool<Input extends TObject = TObject, Result = unknown> extends Declaration<Input> {
+  effect: 'read'
+  run(args: Static<Input>, context: ToolContext): Promise<Result>
+}
+
+export interface WriteTool<Input extends TObject = TObject, Result = unknown> extends Declaration<Input> {
+  /** A `transfer` queues apart from local writes, which therefore never wait for the network. */
+  effect: 'write' | 'transfer'
+  /** Its plans may ask for confirmation. */
+  confirms?: true
+  run(args: Static<Input>, context: ToolContext): Promise<Plan<Result>>
+  /** A local write that follows the transfer, in the same operation. Its result is the tool's. */
+  afterTransfer?(args: Static<Input>, context: ToolContext, transferred: Result): Promise<Plan<Result>>
+}
+
+export type ToolDeclaration = ReadTool | WriteTool
+
+export function defineTool<Input extends TObject, Result extends Text | object>(
+  tool: ReadTool<Input, Result>,
+): ReadTool<Input, Result>
+export function defineTool<Input extends TObject, Result extends string | object>(
+  tool: WriteTool<Input, Result>,
+): WriteTool<Input, Result>
+export function defineTool(tool: ToolDeclaration): ToolDeclaration {
+  return tool
+}
+
+export interface ResourceDeclaration {
+  uri: string
+  name: string
+  description: string
+  /** The `data` of the envelope. */
+  read(context: ToolContext): Promise<object>
+}
+
+export interface PromptDeclaration {
+  name: string
+  description: string
+  instruction: string
+  /** Each becomes an envelope between untrusted markers that carry its label. */
+  blocks: Record<string, (context: ToolContext) => Promise<object>>
+}

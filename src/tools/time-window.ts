@@ -1,0 +1,80 @@
+import { GatewayError } from '../errors.js'
+import { readCommit } from '../git/log.js'
+import { readReflogs } from '../git/reflog.js'
+import { listRefs } from '../git/refs.js'
+import type { Repository } from '../git/repository.js'
+import { headCommit, resolveCommit } from '../git/revisions.js'
+import { type Moment, parseTime } from '../time.js'
+
+export interface ResolvedTime extends Moment {
+  /** The commit or reflog entry that gave the time. */
+  anchor?: string
+}
+
+const REFLOG_DEPTH = 20_000
+
+/** Any time argument, those that only the repository can answer included. */
+export async function resolveTime(repo: Repository, expression: string): Promise<ResolvedTime> {
+  const parsed = parseTime(expression)
+  if ('start' in parsed) return parsed
+  if ('revision' in parsed) return commitTime(repo, parsed.revision, 'git_revision', 0.95)
+  const { action, count } = parsed
+  const entries = await readReflogs(repo, await refsThatRecord(repo, action), REFLOG_DEPTH)
+  const verb = action === 'push' ? /^update by push/ : action === 'stash' ? /^/ : new RegExp(`^${action}\\b`)
+  // A rebase or a pull writes an entry for each step; its last one stands for it.
+  const matching = entries.filter(
+    ({ message }) => verb.test(message) && !/^[^:]*\((?!finish|amend|initial|merge)/.test(message),
+  )
+  const entry = matching[count - 1]
+  if (entry) {
+    return {
+      start: entry.time,
+      resolvedFrom: 'reflog_ordinal',
+      confidence: 0.85,
+      anchor: `${entry.ref}@{${entry.position}}`,
+    }
+  }
+  // A fresh clone has commits but no reflog of them.
+  if (action === 'commit') return commitTime(repo, `HEAD~${count - 1}`, 'commit_ordinal', 0.85)
+  throw new GatewayError(
+    'invalid_value',
+    `Cannot place '${expression}': the reflog holds ${matching.length} such entries. Use a time such as '2 hours ago'.`,
+  )
+}
+
+/** The bounds that two optional time arguments give. A period such as `yesterday` counts to its end in `until`. */
+export async function resolveBounds(
+  repo: Repository,
+  since: string | undefined,
+  until: string | undefined,
+): Promise<{
+  since: number | undefined
+  until: number | undefined
+  from: ResolvedTime | undefined
+  to: ResolvedTime | undefined
+}> {
+  const from = since === undefined ? undefined : await resolveTime(repo, since)
+  const to = until === undefined ? undefined : await resolveTime(repo, until)
+  // `since: yesterday` runs on to now, but `since: A..B` names its own end.
+  const end = to ? (to.end ?? to.start) : from?.resolvedFrom === 'iso_absolute' ? from.end : undefined
+  if (from && end !== undefined && from.start > end) {
+    throw new GatewayError('invalid_value', `The window is reversed: '${since}' is later than '${until}'.`)
+  }
+  return { since: from?.start, until: end, from, to }
+}
+
+async function commitTime(
+  repo: Repository,
+  revision: string,
+  resolvedFrom: string,
+  confidence: number,
+): Promise<ResolvedTime> {
+  const { id, committerTime } = await readCommit(repo, await resolveCommit(repo, revision))
+  return { start: Number(committerTime), resolvedFrom, confidence, anchor: id }
+}
+
+async function refsThatRecord(repo: Repository, action: string): Promise<string[]> {
+  const pattern = { push: 'refs/remotes/', stash: 'refs/stash', branch: 'refs/heads/' }[action]
+  if (!pattern) return (await headCommit(repo)) ? ['HEAD'] : []
+  return (await listRefs(repo, [pattern])).filter(({ symref }) => symref === '').map(({ name }) => name)
+}
