@@ -15,6 +15,7 @@ export type Anchor = { action: string; count: number } | { revision: string }
 const DAY = 86_400
 // Git reads later years as other dates.
 const LATEST = Date.UTC(2100, 0, 1) / 1000
+const LAST_PRINTABLE = Date.UTC(9999, 0, 1) / 1000
 const MONTHS = 'january february march april may june july august september october november december'.split(' ')
 const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ')
 const COUNT_WORDS = 'zero one two three four five six seven eight nine ten'.split(' ')
@@ -151,4 +152,17 @@ export function toSeconds(date: Date): number {
 /** `2026-08-14T09:30:00+00:00` */
 export function isoUtc(seconds: number): string {
   return new Date(seconds * 1000).toISOString().replace(/\.\d+Z$/, '+00:00')
+}
+
+/** Reads `1786692600 +0200`. For a date that git cannot read it prints nothing, which counts as 1970. */
+export function parseRawDate(date: string): { time: number; zoneMinutes: number } {
+  const [time = 0, zone = 0] = date.split(' ').map(Number)
+  return { time: Math.min(time, LAST_PRINTABLE), zoneMinutes: Math.trunc(zone / 100) * 60 + (zone % 100) }
+}
+
+/** `2026-08-14 09:30:00 +0200` */
+export function gitDate(seconds: number, zoneMinutes: number): string {
+  const clock = new Date((seconds + 60 * zoneMinutes) * 1000).toISOString().slice(0, 19).replace('T', ' ')
+  const zone = Math.trunc(Math.abs(zoneMinutes) / 60) * 100 + (Math.abs(zoneMinutes) % 60)
+  return `${clock} ${zoneMinutes < 0 ? '-' : '+'}${String(zone).padStart(4, '0')}`
 }

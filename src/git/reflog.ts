@@ -1,3 +1,4 @@
+import { parseRawDate } from '../time.js'
 import { recordFormat } from './records.js'
 import type { Repository } from './repository.js'
 
@@ -10,18 +11,20 @@ export interface ReflogEntry {
   /** The `n` of `<ref>@{n}`. */
   position: number
   time: number
+  zoneMinutes: number
   message: string
 }
 
 /** The newest entries of each ref's log, newest first. The refs must exist. */
 export async function readReflogs(repo: Repository, refs: string[], maxCount: number): Promise<ReflogEntry[]> {
   if (refs.length === 0) return []
-  const args = ['--walk-reflogs', '--date=unix', `--format=${ENTRY.format}`, `--max-count=${maxCount}`, ...refs, '--']
+  const args = ['--walk-reflogs', '--date=raw', `--format=${ENTRY.format}`, `--max-count=${maxCount}`, '--stdin']
   const positions = new Map<string, number>()
-  return ENTRY.parse(await repo.text('log', args)).map(({ id, selector, message }) => {
-    const [, ref = '', time] = /^(.*)@\{(\d+)\}$/s.exec(selector) ?? []
+  const text = await repo.text('log', args, { input: `${refs.join('\n')}\n` })
+  return ENTRY.parse(text).map(({ id, selector, message }) => {
+    const [, ref = '', date = ''] = /^(.*)@\{(.*)\}$/s.exec(selector) ?? []
     const position = positions.get(ref) ?? 0
     positions.set(ref, position + 1)
-    return { id, ref, position, time: Number(time), message }
+    return { id, ref, position, ...parseRawDate(date), message }
   })
 }

@@ -1,0 +1,29 @@
+import { recordFormat } from './records.js'
+import type { Repository } from './repository.js'
+
+const BRANCH = recordFormat(
+  {
+    ref: '%(refname)',
+    symref: '%(symref)',
+    /** The tip's committer date: `2026-08-14 09:30:00 +0200`, Unix seconds and `3 days ago`. */
+    date: '%(committerdate:iso)',
+    time: '%(committerdate:unix)',
+    age: '%(committerdate:relative)',
+    /** `[ahead 1]`, `[gone]`, or empty. */
+    tracking: '%(upstream:track)',
+  },
+  '%00',
+)
+
+export type BranchActivity = ReturnType<typeof BRANCH.parse>[number]
+
+/** The refs under a prefix, the most recently committed to first. */
+export async function listBranchActivity(
+  repo: Repository,
+  prefix: 'refs/heads/' | 'refs/remotes/',
+  mergedInto?: string,
+): Promise<BranchActivity[]> {
+  const filter = mergedInto === undefined ? [] : [`--merged=${mergedInto}`]
+  const args = [`--format=${BRANCH.format}`, '--sort=-committerdate', ...filter, prefix]
+  return BRANCH.parse(await repo.text('for-each-ref', args))
+}

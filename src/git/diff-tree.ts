@@ -1,0 +1,64 @@
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import type { CountRules } from './count-rules.js'
+import { withScratchFolder } from './index-file.js'
+import { type CountedChange, NUMSTAT_FLAGS, parseNumstat, pathsAfter } from './numstat.js'
+import { splitStream } from './records.js'
+import type { Repository } from './repository.js'
+import { streamUntil } from './stream-until.js'
+
+export interface CommitChanges {
+  id: string
+  changes: CountedChange[]
+}
+
+/** Starts one process, which counts the lines of commits that are not merges. */
+export type CountCommits = (ids: string[], stopAt: number) => AsyncGenerator<CommitChanges>
+
+/**
+ * Git counts in a stand-in working tree that holds only the attributes of `rules`. So the counts follow from
+ * the rules alone, even if someone switches branches meanwhile.
+ */
+export function withCommitCounter<Result>(
+  repo: Repository,
+  rules: CountRules,
+  use: (count: CountCommits) => Promise<Result>,
+): Promise<Result> {
+  return withScratchFolder((folder) => {
+    for (const [path, text] of rules.attributes) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true })
+      writeFileSync(join(folder, path), text)
+    }
+    // Unlike `git log`, plumbing does not read `diff.algorithm`.
+    const algorithm = rules.algorithm ? [`--diff-algorithm=${rules.algorithm}`] : []
+    const args = ['--stdin', '--always', '--root', '-r', '--find-renames', ...algorithm, ...NUMSTAT_FLAGS]
+    return use((ids, stopAt) => {
+      const launch = repo.launch('diff-tree', args, {
+        input: `${ids.join('\n')}\n`,
+        env: { GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, '.git/no-index') },
+        overrides: [['attr.tree', '']],
+        lowPriority: true,
+      })
+      return parseCommits(streamUntil(repo, { ...launch, cwd: folder }, stopAt))
+    })
+  })
+}
+
+async function* parseCommits(chunks: AsyncIterable<string>): AsyncGenerator<CommitChanges> {
+  let id: string | undefined
+  let fields: string[] = []
+  let pathsToCome = 0
+  for await (const batch of splitStream(chunks, '\0')) {
+    for (const field of batch) {
+      if (pathsToCome === 0 && /^[0-9a-f]+$/.test(field)) {
+        if (id) yield { id, changes: parseNumstat(fields) }
+        id = field
+        fields = []
+      } else {
+        pathsToCome = pathsToCome > 0 ? pathsToCome - 1 : pathsAfter(field)
+        fields.push(field)
+      }
+    }
+  }
+  if (id) yield { id, changes: parseNumstat(fields) }
+}

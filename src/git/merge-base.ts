@@ -1,0 +1,6 @@
+import type { Repository } from './repository.js'
+
+/** Undefined when two commits share no history. */
+export async function mergeBase(repo: Repository, one: string, other: string): Promise<string | undefined> {
+  return (await repo.text('merge-base', [one, other], { okCodes: [1] })).trim() || undefined
+}

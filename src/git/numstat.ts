@@ -1,0 +1,69 @@
+import { type Comparison, diffArguments, readChange } from './diff.js'
+import { splitFields } from './records.js'
+import type { Repository } from './repository.js'
+
+export interface CountedChange {
+  /** A, D, M, R, T or U. */
+  status: string
+  path: string
+  /** Differs from `path` for a rename. */
+  oldPath: string
+  /** Both are 0 for a binary file. */
+  additions: number
+  deletions: number
+}
+
+export const NUMSTAT_FLAGS = ['-z', '--raw', '--numstat']
+
+/** Parses the fields of one diff: first a raw entry for each file, then the counts. */
+export function parseNumstat(fields: readonly string[]): CountedChange[] {
+  const statuses = new Map<string, string>()
+  const changes: CountedChange[] = []
+  let at = 0
+  while (/^\n?:/.test(fields[at] ?? '')) {
+    const { change, next } = readChange(fields, at)
+    statuses.set(change.path, change.status)
+    at = next
+  }
+  while (at < fields.length) {
+    const [, added, deleted, name] = /^(\S+)\t(\S+)\t(.*)$/s.exec(fields[at++] ?? '') ?? []
+    // A rename has no name of its own: the old and the new one follow as fields.
+    const oldPath = name || (fields[at++] ?? '')
+    const path = name || (fields[at++] ?? '')
+    const status = statuses.get(path) ?? 'M'
+    changes.push({ status, path, oldPath, additions: Number(added) || 0, deletions: Number(deleted) || 0 })
+  }
+  return changes
+}
+
+/** How many of the fields that follow this one are paths, which could be taken for anything. */
+export function pathsAfter(field: string): number {
+  if (field.startsWith(':')) return /[RC]\d*$/.test(field) ? 2 : 1
+  return /^\S+\t\S+\t$/.test(field) ? 2 : 0
+}
+
+export async function countChanges(repo: Repository, comparison: Comparison): Promise<CountedChange[]> {
+  return parseNumstat(splitFields(await repo.text('diff', [...NUMSTAT_FLAGS, ...diffArguments(repo, comparison)])))
+}
+
+export function totalLines(changes: readonly { additions: number; deletions: number }[]): {
+  additions: number
+  deletions: number
+} {
+  return {
+    additions: changes.reduce((sum, { additions }) => sum + additions, 0),
+    deletions: changes.reduce((sum, { deletions }) => sum + deletions, 0),
+  }
+}
+
+const MAX_STAT_FILES = 100
+
+/** Git's `--stat` table. Its last line has the totals, even when files are left out. */
+export async function diffStat(repo: Repository, comparison: Comparison): Promise<string> {
+  const layout = ['--stat=120', '--stat-graph-width=20', `--stat-count=${MAX_STAT_FILES}`]
+  return (await repo.text('diff', [...layout, ...diffArguments(repo, comparison)])).trim()
+}
+
+export async function shortStat(repo: Repository, comparison: Comparison): Promise<string> {
+  return (await repo.text('diff', ['--shortstat', ...diffArguments(repo, comparison)])).trim()
+}

@@ -1,0 +1,37 @@
+import { parseRawDate } from '../time.js'
+import { recordFormat, splitLines } from './records.js'
+import type { Repository } from './repository.js'
+import { streamUntil } from './stream-until.js'
+
+const NODE = recordFormat({ id: '%H', parents: '%P', date: '%cd', author: '%an <%ae>' }, '%x00')
+
+export interface GraphCommit {
+  id: string
+  parents: string[]
+  /** The committer's, in Unix seconds. */
+  time: number
+  /** The committer's offset from UTC. */
+  zoneMinutes: number
+  /** `Name <email>`, before the mailmap. */
+  author: string
+}
+
+/** The given commits and their ancestors, newest first. */
+export async function* streamGraph(repo: Repository, tips: string[], stopAt: number): AsyncGenerator<GraphCommit[]> {
+  const args = ['--no-commit-header', '--encoding=UTF-8', '--date=raw', `--format=${NODE.format}`, '--stdin']
+  const launch = repo.launch('rev-list', args, { input: `${tips.join('\n')}\n` })
+  for await (const batch of NODE.read(streamUntil(repo, launch, stopAt))) {
+    yield batch.map(({ id, parents, date, author }) => ({
+      id,
+      parents: parents === '' ? [] : parents.split(' '),
+      ...parseRawDate(date),
+      author,
+    }))
+  }
+}
+
+/** The commits of HEAD and of every branch, tag and remote branch. Stashes and the gateway's own refs do not count. */
+export async function listTips(repo: Repository): Promise<string[]> {
+  const refs = ['--branches', '--tags', '--remotes', '--ignore-missing', 'HEAD']
+  return splitLines(await repo.text('rev-list', ['--no-walk', ...refs, '--']))
+}

@@ -1,0 +1,75 @@
+import { availableParallelism } from 'node:os'
+import { type CountCommits, withCommitCounter } from '../git/diff-tree.js'
+import { OutOfTime } from '../git/stream-until.js'
+import type { CommitIndex } from './commit-index.js'
+import type { HistoryContext } from './context.js'
+import { shareWork } from './shared-work.js'
+
+const MAX_PROCESSES = 16
+const SMALL_BATCH = 48
+/** Bounds the objects that one git process keeps in memory. */
+const LARGE_BATCH = 1500
+const SAVE_EVERY_MS = 1000
+const REPORT_EVERY_MS = 250
+
+/** Has git count the lines of these commits, newest first, as far as time allows. Returns how many it did here. */
+export async function countLines(
+  index: CommitIndex,
+  context: HistoryContext,
+  nodes: number[],
+  stopAt: number,
+): Promise<number> {
+  const { table } = index
+  let missing = nodes.filter((node) => !table.isCounted(node))
+  if (missing.length === 0) return 0
+  let counted = 0
+  const report = throttled(REPORT_EVERY_MS, () => {
+    context.progress(nodes.length - missing.length + counted, nodes.length, 'Indexing commits')
+  })
+  const save = throttled(SAVE_EVERY_MS, () => index.save(context))
+
+  const work = async (queue: number[], processes: number, count: CountCommits): Promise<void> => {
+    while (queue.length > 0) {
+      // Neighbours share delta bases, so batches start long; they shrink so that all processes end together.
+      const size = Math.min(LARGE_BATCH, Math.max(SMALL_BATCH, Math.ceil(queue.length / (2 * processes))))
+      const ids = queue.splice(0, size).map((node) => table.ids.hex(node))
+      for await (const { id, changes } of count(ids, stopAt)) {
+        const node = table.nodeOf(id)
+        if (!table.isCounted(node)) table.setChanges(node, changes)
+        index.unsaved.add(node)
+        counted++
+        report()
+        await save()
+      }
+    }
+  }
+
+  await shareWork(index, context, stopAt, {
+    size() {
+      missing = missing.filter((node) => !table.isCounted(node))
+      report()
+      return missing.length === 0 ? 'none' : missing.length <= SMALL_BATCH ? 'small' : 'large'
+    },
+    run: () =>
+      withCommitCounter(context.repo, index.rules, async (count) => {
+        const queue = missing.toSorted((a, b) => table.columns.time.get(b) - table.columns.time.get(a))
+        const processes = Math.min(MAX_PROCESSES, availableParallelism())
+        const ends = await Promise.allSettled(
+          // After a failure the others finish their batches, and take no more.
+          Array.from({ length: processes }, () => work(queue, processes, count).finally(() => queue.splice(0))),
+        )
+        for (const end of ends) if (end.status === 'rejected' && !(end.reason instanceof OutOfTime)) throw end.reason
+      }),
+  })
+  return counted
+}
+
+/** Runs `action` only if a whole interval has passed since the start or since its last run. */
+function throttled<Result>(intervalMs: number, action: () => Result): () => Result | undefined {
+  let last = performance.now()
+  return () => {
+    if (performance.now() - last < intervalMs) return undefined
+    last = performance.now()
+    return action()
+  }
+}

@@ -1,0 +1,125 @@
+import { GatewayError } from '../errors.js'
+import type { Identity } from '../git/host.js'
+import { applyMailmap } from '../git/mailmap.js'
+import type { Repository } from '../git/repository.js'
+import { headCommit } from '../git/revisions.js'
+import { CommitIndex } from './commit-index.js'
+import type { CommitTable } from './commit-table.js'
+import { type HistoryContext, timeToStop } from './context.js'
+import { countLines } from './count-lines.js'
+import { type Gap, graphGaps, uncountedGap } from './gaps.js'
+import { filesAt } from './head-files.js'
+import { pacedLoop } from './pace.js'
+import { readGraph } from './read-graph.js'
+import { Renames } from './renames.js'
+
+export interface HistoryQuery {
+  /** Bounds on the committer date, in Unix seconds, both inclusive. */
+  since: number | undefined
+  until: number | undefined
+  /** Where renames are followed to. `head` needs the commits after the window counted too. */
+  namesAt: 'head' | 'window'
+}
+
+export interface Author extends Identity {
+  /** `Name <email>` as the commit has it, before the mailmap. */
+  recorded: string
+}
+
+export interface FileChange {
+  file: string
+  additions: number
+  deletions: number
+}
+
+export interface HistoryCommit {
+  time: number
+  zoneMinutes: number
+  author: Author
+  /** Empty for a merge, for the cut of a shallow clone, and for a commit that is not counted yet. */
+  changes: FileChange[]
+}
+
+export interface History {
+  gaps: Gap[]
+  /** With `namesAt: 'head'`, the files that exist there. */
+  files: ReadonlySet<string>
+  /** Visits the window's commits, parents first. */
+  forEach(visit: (commit: HistoryCommit) => void): Promise<void>
+}
+
+/** The commits that HEAD reaches within a window, from the index, which is filled as far as needed. */
+export async function readHistory(context: HistoryContext, query: HistoryQuery): Promise<History> {
+  const { repo } = context
+  const { control } = repo.context
+  const started = performance.now()
+  const stopAt = timeToStop(context.deadline)
+  const [head, index] = await Promise.all([headCommit(repo), CommitIndex.open(context)])
+  if (!head) return { gaps: [], files: new Set(), forEach: async () => {} }
+
+  const { table } = index
+  const { time, zone, author, additions, deletions } = table.columns
+  const { since = 0, until = Number.POSITIVE_INFINITY, namesAt } = query
+  const { ancestry } = await readGraph(index, context, [head], stopAt)
+  const inWindow = (node: number): boolean => time.get(node) >= since && time.get(node) <= until
+  const window = ancestry.order.filter(inWindow)
+  const later = namesAt === 'head' && window.length > 0 && ancestry.withDescendants((node) => time.get(node) >= since)
+  // To git the commit at a shallow clone's cut adds every file.
+  const cut = new Set(index.rules.boundary.map((id) => table.nodeOf(id)))
+  const needed = [...(later ? ancestry.order.filter((node) => later[node] === 1) : window)].filter(
+    (node) => table.parentCount(node) < 2 && !cut.has(node),
+  )
+
+  const { indexed, blobsMissing } = await countAvailable(index, context, needed, stopAt)
+  const counted = needed.filter((node) => table.isCounted(node))
+  const [authors, files, bytes] = await Promise.all([
+    readAuthors(repo, table, window),
+    namesAt === 'head' ? filesAt(repo, head) : undefined,
+    index.release(context),
+  ])
+  const renames = new Renames(table, ancestry, files)
+  await pacedLoop(counted.length, control, (at) => renames.add(counted[at] as number))
+  const found = Math.max(0, counted.length - indexed)
+  context.onIndexUse({ seconds: (performance.now() - started) / 1000, indexed, found, bytes })
+
+  const gaps = graphGaps(index, ancestry, since)
+  if (counted.length < needed.length) gaps.push(uncountedGap(counted.length, needed.length, blobsMissing))
+  return {
+    gaps,
+    files: files ?? new Set(),
+    forEach: (visit) =>
+      pacedLoop(window.length, control, (at) => {
+        const node = window[at] as number
+        const changes: FileChange[] = []
+        table.eachChange(node, (row) => {
+          const file = renames.lastName(table.text('path', row), node)
+          changes.push({ file, additions: additions.get(row), deletions: deletions.get(row) })
+        })
+        const by = authors.get(author.get(node)) as Author
+        visit({ time: time.get(node), zoneMinutes: zone.get(node), author: by, changes })
+      }),
+  }
+}
+
+async function countAvailable(
+  index: CommitIndex,
+  context: HistoryContext,
+  nodes: number[],
+  stopAt: number,
+): Promise<{ indexed: number; blobsMissing: boolean }> {
+  try {
+    return { indexed: await countLines(index, context, nodes, stopAt), blobsMissing: false }
+  } catch (error) {
+    const isPartialClone = context.repo.config.entries.some(({ key }) => /\.(promisor|partialclone)$/.test(key))
+    if (!isPartialClone || !(error instanceof GatewayError) || error.code !== 'git_failed') throw error
+    return { indexed: 0, blobsMissing: true }
+  }
+}
+
+/** By string number. Git applies the mailmap for each query, so a change to it needs no new index. */
+async function readAuthors(repo: Repository, table: CommitTable, nodes: Int32Array): Promise<Map<number, Author>> {
+  const numbers = [...new Set(nodes.map((node) => table.columns.author.get(node)))]
+  const recorded = numbers.map((number) => table.strings[number] as string)
+  const mapped = await applyMailmap(repo, recorded)
+  return new Map(numbers.map((number, at) => [number, { ...(mapped[at] as Identity), recorded: recorded[at] ?? '' }]))
+}

@@ -1,0 +1,87 @@
+import { LRUCache } from 'lru-cache'
+import type { Ancestry } from './ancestry.js'
+import type { CommitTable } from './commit-table.js'
+
+const ADDED = 'A'.charCodeAt(0)
+const RENAMED = 'R'.charCodeAt(0)
+const MAX_REMEMBERED_BYTES = 32 * 1024 * 1024
+
+interface Rename {
+  node: number
+  to: string
+}
+
+/**
+ * Gives each change the last name of its file. A change follows the first rename of its path that is not already
+ * in its past. So an edit made on a branch beside the rename follows it, and a new file at the old path does not.
+ */
+export class Renames {
+  readonly #table: CommitTable
+  readonly #ancestry: Ancestry
+  readonly #filesAtHead: ReadonlySet<string> | undefined
+  /** By old path, oldest first. */
+  readonly #renames = new Map<string, Rename[]>()
+  /** By path, the last commit that put a file there. */
+  readonly #lastArrivals = new Map<string, number>()
+  readonly #descendants = new LRUCache<number, Uint8Array>({
+    maxSize: MAX_REMEMBERED_BYTES,
+    sizeCalculation: (flags) => flags.length,
+  })
+
+  /** `filesAtHead` is given when every commit up to the head will be added. */
+  constructor(table: CommitTable, ancestry: Ancestry, filesAtHead?: ReadonlySet<string>) {
+    this.#table = table
+    this.#ancestry = ancestry
+    this.#filesAtHead = filesAtHead
+  }
+
+  /** Commits are added in the order of the ancestry. */
+  add(node: number): void {
+    const table = this.#table
+    table.eachChange(node, (row) => {
+      const status = table.columns.status.get(row)
+      if (status !== ADDED && status !== RENAMED) return
+      const to = table.text('path', row)
+      this.#lastArrivals.set(to, node)
+      if (status !== RENAMED) return
+      const from = table.text('oldPath', row)
+      const earlier = this.#renames.get(from)
+      if (earlier) earlier.push({ node, to })
+      else this.#renames.set(from, [{ node, to }])
+    })
+  }
+
+  lastName(path: string, node: number): string {
+    if (!this.#renames.has(path)) return path
+    // Branches that rename in opposite directions would make a circle.
+    const followed = new Set<Rename>()
+    let at: Rename = { node, to: path }
+    for (;;) {
+      const { node: seenAt, to: name } = at
+      const next = this.#renames
+        .get(name)
+        ?.find((rename) => !followed.has(rename) && !this.#isInPast(rename.node, seenAt) && this.#held(name, rename))
+      if (!next) return name
+      followed.add(next)
+      at = next
+    }
+  }
+
+  /** A merge can drop a rename. Then the old path is still there, though nothing has put it back. */
+  #held(from: string, { node }: Rename): boolean {
+    if (!this.#filesAtHead?.has(from)) return true
+    const arrival = this.#lastArrivals.get(from)
+    return arrival !== undefined && !this.#isInPast(arrival, node)
+  }
+
+  #isInPast(ancestor: number, node: number): boolean {
+    const position = this.#ancestry.position(ancestor)
+    if (position >= this.#ancestry.position(node)) return ancestor === node
+    let flags = this.#descendants.get(ancestor)
+    if (!flags) {
+      flags = this.#ancestry.withDescendants((candidate) => candidate === ancestor, position)
+      this.#descendants.set(ancestor, flags)
+    }
+    return flags[node] === 1
+  }
+}

@@ -1,0 +1,53 @@
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { systemErrorCode } from '../errors.js'
+import { tryLockFile } from '../git/file-lock.js'
+import type { CommitIndex } from './commit-index.js'
+import type { HistoryContext } from './context.js'
+
+const POLL_MS = 100
+
+interface Work {
+  /** Asked after each look at the disk. */
+  size(): 'none' | 'small' | 'large'
+  run(): Promise<void>
+}
+
+/**
+ * Does large work in one caller at a time, across workers and processes; the others wait and take up what it saves.
+ * Small work is done at once: repeating it costs less than waiting behind someone's five years.
+ */
+export async function shareWork(
+  index: CommitIndex,
+  context: HistoryContext,
+  stopAt: number,
+  work: Work,
+): Promise<void> {
+  const { control } = context.repo.context
+  for (;;) {
+    // Locked before the look, so that whatever the last holder saved is seen.
+    const lock = tryFillLock(index.folder)
+    try {
+      await index.load(control)
+      const size = work.size()
+      if (size === 'none' || Date.now() >= stopAt) return
+      if (lock || size === 'small') return await work.run().finally(() => index.save(context))
+    } finally {
+      lock?.release()
+    }
+    await setTimeout(POLL_MS)
+    control.throwIfStopped()
+  }
+}
+
+function tryFillLock(folder: string): { release(): void } | undefined {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    return tryLockFile(join(folder, 'fill.lock'))
+  } catch (error) {
+    if (!systemErrorCode(error)) throw error
+    // Where no lock can be made no work can be shared either.
+    return { release() {} }
+  }
+}
