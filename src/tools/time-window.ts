@@ -11,7 +11,7 @@ export interface ResolvedTime extends Moment {
   anchor?: string
 }
 
-const REFLOG_DEPTH = 20_000
+export const REFLOG_DEPTH = 20_000
 
 /** Any time argument, those that only the repository can answer included. */
 export async function resolveTime(repo: Repository, expression: string): Promise<ResolvedTime> {

@@ -1,0 +1,12 @@
+import type { Identity } from '../../git/host.js'
+
+// A whole word, or `Bot` in camel case: Talbot and Abbot are people.
+const BOT_WORD = /(^|[^\p{L}])(ro)?bot($|[^\p{L}])/iu
+const CAMEL_CASE_BOT = /[a-z]Bot$/
+const KNOWN_BOTS =
+  /^(dependabot|renovate|greenkeeper|github[- ]actions|semantic-release|pre-commit-ci|mergify|imgbot)\b/i
+
+export function isBot({ name, email }: Identity): boolean {
+  const [mailbox = ''] = email.split('@')
+  return [name, mailbox].some((text) => BOT_WORD.test(text) || CAMEL_CASE_BOT.test(text) || KNOWN_BOTS.test(text))
+}

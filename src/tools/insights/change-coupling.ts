@@ -1,0 +1,85 @@
+import { pacedLoop } from '../../history/pace.js'
+import { defineTool } from '../define.js'
+import { byName, DEFAULT_LIMIT, InsightInput, insightOutput, ratio, visitEvidence } from './evidence.js'
+
+/** Once is chance. */
+const MIN_TOGETHER = 2
+
+interface File {
+  name: string
+  asked: boolean
+  /** The files of each commit that changed it. */
+  commits: File[][]
+  /** Scratch: the commits that it shares with the file being looked at. */
+  shared: number
+}
+
+interface Pair {
+  a: File
+  b: File
+  together: number
+  /** `together` times the strength: two commits out of two prove less than forty out of fifty. */
+  score: number
+}
+
+export const changeCoupling = defineTool({
+  name: 'change_coupling',
+  description: 'Pairs of files that change in the same commits. With path: what else an edit there tends to need.',
+  effect: 'read',
+  input: InsightInput,
+  output: insightOutput('pairs'),
+  async run(args, context) {
+    const files = new Map<string, File>()
+    const basis = await visitEvidence(context, args, ({ changes }, { isAsked, exists }) => {
+      const members: File[] = []
+      for (const name of new Set(changes.map(({ file }) => file).filter(exists))) {
+        const file = files.get(name) ?? { name, asked: isAsked(name), commits: [], shared: 0 }
+        files.set(name, file)
+        file.commits.push(members)
+        members.push(file)
+      }
+    })
+
+    // One file at a time, so that memory follows the limit and not the number of pairs.
+    const limit = args.limit ?? DEFAULT_LIMIT
+    const asked = [...files.values()].filter((file) => file.asked)
+    let best: Pair[] = []
+    let total = 0
+    await pacedLoop(asked.length, context.repo.context.control, (at) => {
+      for (const pair of pairsOf(asked[at] as File)) {
+        total++
+        best.push(pair)
+      }
+      if (best.length > 4 * limit) best = strongest(best, limit)
+    })
+    const pairs = strongest(best, limit).map(({ a, b, together, score }) => ({
+      a: a.name,
+      b: b.name,
+      together,
+      strength: ratio(score, together),
+      commits_a: a.commits.length,
+      commits_b: b.commits.length,
+    }))
+    return { ...basis, total_pairs: total, pairs }
+  },
+})
+
+function pairsOf(a: File): Pair[] {
+  const partners: File[] = []
+  for (const members of a.commits) {
+    // A pair of two asked files is left to the one whose name comes first.
+    for (const b of members) if ((!b.asked || a.name < b.name) && b.shared++ === 0) partners.push(b)
+  }
+  return partners.flatMap((b) => {
+    const together = b.shared
+    b.shared = 0
+    const either = a.commits.length + b.commits.length - together
+    return together < MIN_TOGETHER ? [] : [{ a, b, together, score: (together * together) / either }]
+  })
+}
+
+function strongest(pairs: Pair[], limit: number): Pair[] {
+  return pairs
+    .sort((x, y) => y.score - x.score || byName(x.a.name, y.a.name) || byName(x.b.name, y.b.name))
+    .slice(0, limit)
+}

@@ -1,0 +1,75 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { countCommits } from '../../git/log.js'
+import { mergeBase } from '../../git/merge-base.js'
+import { tryMerge } from '../../git/merge-tree.js'
+import { countChanges } from '../../git/numstat.js'
+import { currentBranch, findBranch } from '../../git/refs.js'
+import type { Repository } from '../../git/repository.js'
+import { findCommit, resolveCommit } from '../../git/revisions.js'
+import { defineTool } from '../define.js'
+import { OptionalRepoPath, optionalText } from '../schemas.js'
+import { sha8 } from './activity.js'
+import { Cuts } from './cuts.js'
+
+const MAX_CHANGED = 30
+const MAX_CONFLICTING = 500
+const USUAL_TARGETS = ['main', 'master', 'origin/HEAD']
+
+export const conflictPrelimCheck = defineTool({
+  name: 'conflict_prelim_check',
+  description: 'Tell whether merging one branch into another would conflict, and where. Changes nothing.',
+  effect: 'read',
+  input: Type.Object({
+    target_branch: optionalText('Default main, else master'),
+    source_branch: optionalText('Default the current branch'),
+    repo_path: OptionalRepoPath,
+  }),
+  async run({ target_branch, source_branch }, context) {
+    const { repo } = context
+    const targetName = target_branch ?? (await usualTarget(repo))
+    const sourceName = source_branch ?? (await currentBranch(repo)) ?? 'HEAD'
+    const [target, source] = [await tipOf(repo, targetName), await tipOf(repo, sourceName)]
+    const base = await mergeBase(repo, target, source)
+    if (!base) {
+      const hint = repo.layout.shallow ? ' in this shallow clone. Deepen it first' : ''
+      throw new GatewayError('wrong_state', `'${sourceName}' and '${targetName}' have no merge base${hint}.`)
+    }
+    const [{ clean, conflicts }, changes, ahead, behind] = await Promise.all([
+      tryMerge(repo, target, source),
+      countChanges(repo, { revisions: [base, source] }),
+      countCommits(repo, { revisions: [source, `^${target}`] }),
+      countCommits(repo, { revisions: [target, `^${source}`] }),
+    ])
+    if (!clean && repo.config.subsections('merge').length > 0) {
+      context.partial(
+        0.8,
+        "The repository's merge drivers were not run, so a file that needs one counts as a conflict.",
+      )
+    }
+    const verdict = clean ? 'Clean merge possible' : 'CONFLICTS DETECTED'
+    const cuts = new Cuts(context)
+    return {
+      summary: `${verdict}: ${sourceName} -> ${targetName} (${ahead} ahead, ${behind} behind, ${changes.length} files changed)`,
+      source_branch: sourceName,
+      target_branch: targetName,
+      merge_base: sha8(base),
+      has_conflicts: !clean,
+      ahead,
+      behind,
+      conflicting_files: cuts.first('conflicting_files', conflicts, MAX_CONFLICTING),
+      files_changed: cuts.first('files_changed', changes, MAX_CHANGED).map(({ path }) => path),
+      ...cuts.flag,
+    }
+  },
+})
+
+async function usualTarget(repo: Repository): Promise<string> {
+  for (const name of USUAL_TARGETS) if (await findCommit(repo, name)) return name
+  throw new GatewayError('not_found', 'This repository has no branch main or master. Pass target_branch.')
+}
+
+/** To git a tag beats a branch of the same name. */
+async function tipOf(repo: Repository, name: string): Promise<string> {
+  return (await findBranch(repo, name)) ?? resolveCommit(repo, name, 'branch')
+}

@@ -1,0 +1,62 @@
+import { join } from 'node:path'
+import { Type } from 'typebox'
+import { listSummaries } from '../../git/commit-summaries.js'
+import { countCommits } from '../../git/log.js'
+import { currentBranch } from '../../git/refs.js'
+import { remoteLines } from '../../git/remote-list.js'
+import { findCommit, headCommit } from '../../git/revisions.js'
+import { entryAt } from '../../git/stamps.js'
+import { readStatus } from '../../git/status.js'
+import type { ToolContext } from '../context.js'
+import { defineTool } from '../define.js'
+import { OptionalRepoPath } from '../schemas.js'
+import { Cuts } from './cuts.js'
+
+const RECENT_COMMITS = 5
+const MAX_FILES = 20
+const MAX_UNPUSHED = 50
+
+export const getActiveContextPack = defineTool({
+  name: 'get_active_context_pack',
+  description: 'Where work stands now: branch, last and unpushed commits, changed files, remotes. Call it first.',
+  effect: 'read',
+  input: Type.Object({ repo_path: OptionalRepoPath }),
+  run: (_, context) => contextPack(context),
+})
+
+export async function contextPack(context: ToolContext): Promise<object> {
+  const { repo } = context
+  const [head, upstream] = await Promise.all([headCommit(repo), findCommit(repo, '@{upstream}')])
+  const ahead = head && upstream ? { revisions: [head, `^${upstream}`] } : undefined
+  const [branch = '', modified, recent, unpushed, totalUnpushed, remotes] = await Promise.all([
+    currentBranch(repo),
+    repo.layout.workTree ? readStatus(repo).then(({ entries }) => entries) : [],
+    head ? listSummaries(repo, { revisions: [head], maxCount: RECENT_COMMITS }) : [],
+    ahead ? listSummaries(repo, { ...ahead, maxCount: MAX_UNPUSHED }) : [],
+    ahead ? countCommits(repo, ahead) : 0,
+    remoteLines(repo),
+  ])
+  // With no upstream nothing counts as unpushed, which a reader would take for "all is pushed".
+  const localOnly =
+    head && !upstream && remotes.length > 0 ? await countCommits(repo, { revisions: [head, '--not', '--remotes'] }) : 0
+  const has = (name: string): boolean => entryAt(join(repo.layout.gitDir, name)) !== undefined
+  const cuts = new Cuts(context)
+  return {
+    summary: `On '${branch}' with ${modified.length} modified files, ${totalUnpushed} unpushed commits`,
+    branch,
+    has_upstream: upstream !== undefined,
+    ...(localOnly > 0 && { commits_on_no_remote: localOnly }),
+    // `git am` uses the same folder as a rebase, and marks it.
+    state: {
+      in_merge: has('MERGE_HEAD'),
+      in_rebase: has('rebase-merge') || (has('rebase-apply') && !has('rebase-apply/applying')),
+    },
+    recent_commits: recent.map(({ shortId, subject, age }) => `${shortId} ${subject} (${age})`),
+    modified_files: cuts.first('modified_files', modified, MAX_FILES).map(({ path }) => path),
+    unpushed_commits: cuts
+      .first('unpushed_commits', unpushed, MAX_UNPUSHED, totalUnpushed)
+      .map(({ shortId, subject }) => `${shortId} ${subject}`),
+    remotes,
+    ...cuts.flag,
+  }
+}

@@ -1,0 +1,46 @@
+import { readStatus } from '../../git/status.js'
+import { count, listSome, oneLine } from '../../output/text.js'
+import type { ToolContext } from '../context.js'
+import { type Event, readEvents } from './events.js'
+import { summarizeEvents } from './get-session-timeline.js'
+import { madeCommit } from './reflog-actions.js'
+import type { Window } from './window.js'
+import { splitIntoSessions } from './work-sessions.js'
+
+const MAX_LINES = 10
+
+/** A window's work as Markdown. */
+export async function writeStandup(context: ToolContext, window: Window): Promise<string> {
+  const { repo } = context
+  const [{ events, totals }, status] = await Promise.all([
+    readEvents(context, window),
+    repo.layout.workTree ? readStatus(repo) : undefined,
+  ])
+  const lines = ['# Standup', '', '## Summary', summarizeEvents(totals, splitIntoSessions(events).length)]
+  const worthTelling = pickEvents(context, events)
+  if (worthTelling.length > 0) lines.push('', '## Recent activity', ...worthTelling.map(describeEvent))
+  if (status && status.entries.length > 0) {
+    const paths = status.entries.map(({ path }) => path)
+    const place = `${count(paths.length, 'uncommitted file')} on ${status.branch ?? 'a detached HEAD'}`
+    lines.push('', '## In progress', `${place}: ${listSome(paths)}`)
+  }
+  return `${lines.join('\n')}\n`
+}
+
+/** Newest first. When lines run short, commits beat the checkouts and rebase steps around them. */
+function pickEvents(context: ToolContext, events: Event[]): Event[] {
+  const candidates = events.filter((event) => event.type !== 'reflog' || !madeCommit(event.action)).reverse()
+  const ranked = candidates.toSorted((a, b) => Number(a.type === 'reflog') - Number(b.type === 'reflog'))
+  const picked = new Set(ranked.slice(0, MAX_LINES))
+  if (candidates.length > MAX_LINES) {
+    context.partial(
+      0.9,
+      `Recent activity shows ${MAX_LINES} of ${candidates.length}; get_session_timeline has the rest.`,
+    )
+  }
+  return candidates.filter((event) => picked.has(event))
+}
+
+function describeEvent(event: Event): string {
+  return `- ${event.type}: ${oneLine(event.type === 'reflog' ? event.action : event.message)}`
+}
