@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import { GatewayError } from '../errors.js'
 import { type Layout, readLayout } from './layout.js'
 import { type GitContext, Repository } from './repository.js'
-import { grantedPlace, realPath, type Scope } from './scope.js'
+import { grantedPlace, outsideGrant, realPath, type Scope } from './scope.js'
 import { entryAt, targetOf } from './stamps.js'
 
 // Reading a layout starts git twice, which would triple the cost of a small call.
@@ -55,15 +55,4 @@ function findTop(start: string, scope: Scope, shownAs: string): { top: string; b
   }
   if (bareTop !== undefined) return { top: bareTop, bare: true }
   throw new GatewayError('not_a_repository', `not a git repository: ${shownAs} (searched up to the allowed root)`)
-}
-
-/** Names only what the caller was granted, so that the text is the same whether or not the path exists. */
-function outsideGrant(shownAs: string, scope: Scope): GatewayError {
-  const choices = scope.filter(({ granted }) => granted).map(({ name, path }) => `'${name ?? path}'`)
-  return new GatewayError(
-    'path_not_allowed',
-    choices.length > 0
-      ? `Repository path '${shownAs}' is outside the allowed repository ${choices.join(', ')}`
-      : 'No repository is allowed. Start the gateway inside one, or pass --allow-dir.',
-  )
 }

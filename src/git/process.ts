@@ -9,7 +9,8 @@ export interface Supervisor {
   /** Told of each process that ends. */
   onExit(command: string, seconds: number): void
   /** A held write lock. Git inherits it, so that after a crash it stays held until git has ended too. */
-  lock?: { fd: number; onSpawn(group: number): void } | undefined
+  lock?: { fd: number; onSpawn(group: number): void; onKilled(): void } | undefined
+  lowPriority?: boolean | undefined
 }
 
 export interface Launch {
@@ -103,7 +104,7 @@ interface Running {
   stop(): void
 }
 
-function start(launch: Launch, { control, onExit, lock }: Supervisor): Running {
+function start(launch: Launch, { control, onExit, lock, lowPriority }: Supervisor): Running {
   control.throwIfStopped()
   const started = performance.now()
   const child = spawnGit(launch, lock?.fd)
@@ -112,7 +113,7 @@ function start(launch: Launch, { control, onExit, lock }: Supervisor): Running {
   if (group !== undefined) {
     control.track(group)
     lock?.onSpawn(group)
-    if (launch.lowPriority) lowerPriority(group)
+    if (lowPriority || launch.lowPriority) lowerPriority(group)
   }
   let stderr = ''
   child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
@@ -127,6 +128,8 @@ function start(launch: Launch, { control, onExit, lock }: Supervisor): Running {
     child.on('close', (code, signal) => {
       running = false
       if (group !== undefined) control.forget(group)
+      // On SIGTERM git removes its own lock files.
+      if (signal && signal !== 'SIGTERM') lock?.onKilled()
       onExit(launch.command, (performance.now() - started) / 1000)
       resolve({ code: code ?? -1, stderr: signal ? `ended by ${signal}. Retry.\n${stderr}` : stderr })
     })

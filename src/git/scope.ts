@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { GatewayError } from '../errors.js'
 
 /** What the operator allows one named repository beyond the contained default. */
 export interface RepositorySettings {
@@ -47,4 +48,19 @@ export function realPath(path: string): string {
   } catch {
     return path === dirname(path) ? path : join(realPath(dirname(path)), basename(path))
   }
+}
+
+/** Names only what the caller was granted, so that the text is the same whether or not the path exists. */
+export function outsideGrant(shownAs: string, scope: Scope): GatewayError {
+  const choices = scope.filter(({ granted }) => granted).map(({ name, path }) => `'${name ?? path}'`)
+  // The path may be that of a repository which is another caller's.
+  const path = choices.length === scope.length ? ` '${shownAs}'` : ''
+  return new GatewayError(
+    'path_not_allowed',
+    choices.length > 0
+      ? `Repository path${path} is outside the allowed repository ${choices.join(', ')}`
+      : scope.length > 0
+        ? 'No repository is granted to you for this tool. Ask the operator.'
+        : 'No repository is allowed. Start the gateway inside one, or pass --allow-dir.',
+  )
 }

@@ -63,6 +63,8 @@ export interface ToolContext {
   note(text: string): void
   /** Says that the answer is partial, and why. The lowest score becomes a telemetry result's confidence. */
   partial(confidence: number, reason: string): void
+  /** Writes a warning to the gateway's log. */
+  warn(text: string): void
   progress(done: number, total: number, message: string): void
   onIndexUse(use: IndexUse): void
   /** Where the secrets are in a text. Results are redacted anyway; this is for tools that match or cut text. */

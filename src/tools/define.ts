@@ -27,10 +27,12 @@ export interface Plan<Result> {
   changes?: Footprint | undefined
   /** The worktree that `changes` is about, when it is not the one that the caller named. */
   repo?: Repository
-  /** Set when the caller must confirm. `state` holds whatever the preview took from outside the worktree's state. */
-  confirm?: { preview: string; state: string } | undefined
+  /** Set when the caller must confirm. The confirmation is bound to the target, the arguments and the worktree's state. */
+  confirm?: { preview: string; target: string; args: Record<string, unknown> } | undefined
   /** Puts everything back if `apply` fails. */
   rollback?: boolean
+  /** Leaves no entry in the operation log when nothing changed. For scheduled work. */
+  quiet?: boolean
   apply(): Promise<Result>
 }
 
@@ -45,7 +47,7 @@ interface Declaration<Input extends TObject> {
   /** Makes the result JSON. Telemetry tools need none: their result is the `data` of the envelope. */
   output?: TObject
   /** Where the annotations differ from those of a plain read or write. */
-  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean }
+  hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean; openWorld?: boolean }
   /** `start` binds a session to the repository; `required` takes the repository from one. */
   session?: 'start' | 'required'
   /** For a tool that is about no single repository. */

@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { Command } from 'commander'
+import { buildConfig } from './config/config.js'
+import { serve } from './config/serve.js'
+import { addFlags, fromEnvironment, fromFlags, readSettings } from './config/sources.js'
+import { ConfigError } from './config/values.js'
+import { SERVER_INFO } from './version.js'
+
+const program = addFlags(new Command(SERVER_INFO.name))
+  .description('An MCP gateway through which AI agents read, analyse and change git repositories.')
+  .version(SERVER_INFO.version)
+  .showSuggestionAfterError(false)
+  .addHelpText(
+    'after',
+    '\nEach flag is also a variable: --max-output-bytes is GIT_MCP_MAX_OUTPUT_BYTES.\nGIT_MCP_AUTH_TOKEN sets one bearer token.',
+  )
+  .action(async (options: Record<string, unknown>) => {
+    const settings = readSettings([fromFlags(options), fromEnvironment(process.env)])
+    await serve(buildConfig(settings, process.env, process.cwd()))
+  })
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  if (!(error instanceof ConfigError)) throw error
+  program.error(`error: ${error.message}`)
+}

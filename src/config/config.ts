@@ -1,0 +1,112 @@
+import { availableParallelism, homedir } from 'node:os'
+import { join } from 'node:path'
+import envPaths from 'env-paths'
+import type { GatewayConfig } from '../gateway/gateway.js'
+import type { PolicyConfig } from '../gateway/policy.js'
+import { realPath } from '../git/scope.js'
+import type { HttpConfig } from '../http/services.js'
+import type { LogLevel } from '../observability/log.js'
+import type { ToolSettings } from '../tools/context.js'
+import { SERVER_INFO } from '../version.js'
+import { describeHost, isRepository, repositoryAround, separateCommonDirectory } from './machine.js'
+import type { Settings } from './settings.js'
+import { ConfigError } from './values.js'
+
+export interface Config {
+  stdio: boolean
+  gateway: GatewayConfig
+  policy: PolicyConfig
+  http: HttpConfig
+  log: { level: LogLevel; directory: string | undefined; auditFile: string | undefined }
+}
+
+const MOST_DEFAULT_WORKERS = 8
+
+/** Turns checked settings and the machine's facts into what each part of the gateway needs. */
+export function buildConfig(settings: Settings, env: NodeJS.ProcessEnv, cwd: string): Config {
+  const { stdio } = settings
+  const local = stdio || settings.auth_token === undefined
+  if (!stdio && local && !/^(localhost|::1|127(\.\d+){3})$/.test(settings.host)) {
+    throw new ConfigError(
+      `--host ${settings.host} is beyond loopback, which needs authentication. Set GIT_MCP_AUTH_TOKEN.`,
+    )
+  }
+  const tools = toolSettings(settings, env, local)
+  const cwdRepository = repositoryAround(realPath(cwd))
+  const places = allowedRoots(settings, cwdRepository)
+  if (places.length === 0 && !stdio) {
+    throw new ConfigError('No repository to serve. Start inside one, or pass --allow-dir or --repository.')
+  }
+  return Object.freeze({
+    stdio,
+    gateway: {
+      workers: settings.workers ?? (stdio ? 1 : Math.min(availableParallelism(), MOST_DEFAULT_WORKERS)),
+      seconds: {
+        read: settings.timeout,
+        write: Math.max(settings.write_timeout, settings.timeout),
+        transfer: Math.max(settings.transfer_timeout, settings.timeout),
+        confirmation: settings.confirmation_timeout,
+      },
+      queuePerCaller: settings.max_queue,
+      tools,
+    },
+    policy: {
+      mode: settings.mode,
+      toolsets: settings.toolsets,
+      places,
+      cwd,
+      cwdRepository,
+      home: local ? homedir() : undefined,
+    },
+    http: {
+      host: settings.host,
+      port: settings.port,
+      allowedHosts: settings.allowed_hosts,
+      allowedOrigins: settings.allowed_origins,
+      trustProxy: settings.trust_proxy,
+      maxRequestBytes: settings.max_request_bytes,
+      rateLimit: settings.rate_limit,
+      authToken: settings.auth_token,
+    },
+    log: {
+      level: settings.log_level,
+      directory: settings.log_dir ?? (stdio ? join(tools.cacheDir, 'logs') : undefined),
+      auditFile: settings.audit_log,
+    },
+  })
+}
+
+function allowedRoots({ allow_dir, repository }: Settings, cwdRepository: string | undefined): PolicyConfig['places'] {
+  if (repository !== undefined && !isRepository(repository)) {
+    throw new ConfigError(`Invalid --repository ${JSON.stringify(repository)}: not a git repository`)
+  }
+  const single = repository ?? (allow_dir.length === 0 ? cwdRepository : undefined)
+  const paths = [single, single && separateCommonDirectory(single), ...allow_dir].filter((path) => path !== undefined)
+  return [...new Set(paths)].map((path) => ({ path, isRepository: isRepository(path) }))
+}
+
+function toolSettings(settings: Settings, env: NodeJS.ProcessEnv, local: boolean): ToolSettings {
+  const home = realPath(homedir())
+  const underHome = `${home.replace(/[^\w/-]/g, '\\$&')}(?:/[^\\s"':,;)]*|\\b)`
+  const historyFiles = [env.HISTFILE, join(home, '.zsh_history'), join(home, '.bash_history')]
+  return {
+    host: describeHost(env, local),
+    defaultAuthor: settings.author,
+    maxOutputBytes: settings.max_output_bytes,
+    redactPatterns: settings.redact_pattern,
+    redactPathPatterns: settings.redact_path.length > 0 ? settings.redact_path : home === '/' ? [] : [underHome],
+    structuredTelemetry: settings.structured_content,
+    cacheDir: settings.cache_dir ?? envPaths(SERVER_INFO.name, { suffix: '' }).cache,
+    maxCacheBytes: settings.max_cache_bytes,
+    shellHistory: {
+      roots: settings.history_roots,
+      maxBytes: settings.max_history_bytes,
+      own: local ? { home, files: historyFiles.filter((file): file is string => Boolean(file)) } : undefined,
+    },
+    allowDirtyBase: settings.allow_dirty_base,
+    maxFileBytes: settings.max_file_bytes,
+    maxSnapshotBytes: settings.max_snapshot_bytes,
+    snapshotSeconds: settings.snapshot_expiry,
+    idleReleaseSeconds: settings.release_idle,
+  }
+}

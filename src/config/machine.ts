@@ -1,0 +1,58 @@
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
+import { gitVersion, type Host, OLDEST_GIT } from '../git/host.js'
+import { realPath } from '../git/scope.js'
+import { entryAt, readIfFile, targetOf } from '../git/stamps.js'
+import { ConfigError } from './values.js'
+
+const NETWORK_VARIABLES = /^((https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH))$/i
+// What a person's own identity, credential helper, SSH agent and signing set-up need.
+const USER_VARIABLES =
+  /^(HOME|USER|LOGNAME|TZ|XDG_\w+|SSH_AUTH_SOCK|GNUPGHOME|GPG_TTY|DBUS_SESSION_BUS_ADDRESS|GIT_SSH_COMMAND|GIT_AUTHOR_(NAME|EMAIL)|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/
+
+/** `local` means that the caller is the person who started the gateway. */
+export function describeHost(env: NodeJS.ProcessEnv, local: boolean): Host {
+  const pick = (names: RegExp): Record<string, string> =>
+    Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => names.test(entry[0])))
+  // A relative entry would let a repository supply the program.
+  const directories = (env.PATH ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter).filter(isAbsolute)
+  const git = directories.map((directory) => join(directory, 'git')).find((path) => targetOf(path)?.isFile())
+  if (!git) throw new ConfigError(`git is not on the PATH. Install git ${OLDEST_GIT.join('.')} or later.`)
+  return {
+    git,
+    path: directories.join(delimiter),
+    network: pick(NETWORK_VARIABLES),
+    user: local ? pick(USER_VARIABLES) : undefined,
+  }
+}
+
+export function requireRecentGit(host: Host): void {
+  const version = gitVersion(host)
+  const [major = 0, minor = 0] = version
+  if (major > OLDEST_GIT[0] || (major === OLDEST_GIT[0] && minor >= OLDEST_GIT[1])) return
+  throw new ConfigError(`${host.git} is version ${version.join('.')}. Install git ${OLDEST_GIT.join('.')} or later.`)
+}
+
+export function isRepository(directory: string): boolean {
+  return (
+    entryAt(join(directory, '.git')) !== undefined ||
+    ['HEAD', 'objects', 'refs'].every((name) => entryAt(join(directory, name)))
+  )
+}
+
+export function repositoryAround(directory: string): string | undefined {
+  if (isRepository(directory) && !directory.endsWith('/.git')) return directory
+  return directory === dirname(directory) ? undefined : repositoryAround(dirname(directory))
+}
+
+/** The git directory that a linked worktree or a submodule keeps elsewhere, if that directory names it in return. */
+export function separateCommonDirectory(top: string): string | undefined {
+  const named = /^gitdir: (.*)/.exec(readIfFile(join(top, '.git')) ?? '')?.[1]
+  if (named === undefined) return undefined
+  const gitDir = realPath(resolve(top, named))
+  const leadsTo = (text: string | undefined): string | undefined => text && realPath(resolve(gitDir, text.trim()))
+  if (leadsTo(readIfFile(join(gitDir, 'gitdir'))) === join(top, '.git'))
+    return leadsTo(readIfFile(join(gitDir, 'commondir')))
+  return leadsTo(/^\s*worktree = (.*)$/m.exec(readIfFile(join(gitDir, 'config')) ?? '')?.[1]) === top
+    ? gitDir
+    : undefined
+}

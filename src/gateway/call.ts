@@ -1,0 +1,28 @@
+import type { ErrorCode } from '../errors.js'
+import type { Toolset } from '../tools/define.js'
+import type { Progress } from '../tools/task.js'
+import type { Principal } from './policy.js'
+
+/** Who is at the other end of a request or a connection. */
+export interface Client {
+  principal: Principal
+  /** Names the stdio connection, the SSE stream or the `Mcp-Session-Id`. */
+  connection?: string | undefined
+  /** From `?toolsets=`. */
+  toolsets?: Toolset[] | undefined
+}
+
+export interface Call {
+  client: Client
+  /** `task` is the gateway's own scheduled work. */
+  kind: 'tool' | 'resource' | 'prompt' | 'task'
+  name: string
+  args: Record<string, unknown>
+  signal?: AbortSignal | undefined
+  onProgress?: ((progress: Progress) => void) | undefined
+}
+
+export type Reply =
+  | { kind: 'result'; text: string; structured?: Record<string, unknown> | undefined; operationId?: string | undefined }
+  | { kind: 'failure'; code: ErrorCode; text: string; operationId?: string | undefined }
+  | { kind: 'preview'; text: string; confirmationId: string }

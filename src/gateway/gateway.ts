@@ -1,0 +1,227 @@
+import { randomUUID } from 'node:crypto'
+import type { Logger } from 'pino'
+import { ERRORS, GatewayError } from '../errors.js'
+import type { CallRecord, Observer } from '../observability/record.js'
+import { prettyJson } from '../output/fit-json.js'
+import type { Store } from '../store/store.js'
+import type { Session, ToolSettings } from '../tools/context.js'
+import { envelope } from '../tools/envelope.js'
+import { findTool, TOOLS } from '../tools/table.js'
+import type { Answer, Task } from '../tools/task.js'
+import type { Tool } from '../tools/tool.js'
+import { Admission } from './admission.js'
+import { readArguments } from './arguments.js'
+import type { Call, Client, Reply } from './call.js'
+import { Confirmations } from './confirmations.js'
+import type { Policy } from './policy.js'
+import { CALLS_PER_WORKER, Pool } from './pool.js'
+import { Sessions } from './sessions.js'
+import { Stop } from './stop.js'
+import { WriteQueues } from './write-queues.js'
+
+export interface GatewayConfig {
+  workers: number
+  /** For a call of each effect, waiting included. */
+  seconds: { read: number; write: number; transfer: number; confirmation: number }
+  queuePerCaller: number
+  tools: ToolSettings
+}
+
+/** The one path of every tool call, resource read and prompt, whatever the transport. */
+export class Gateway {
+  /** Replaced on reload; a call keeps the one it began with. */
+  policy: Policy
+  readonly config: GatewayConfig
+  readonly pool: Pool
+  readonly admission: Admission
+  readonly #observer: Observer
+  readonly #sessions: Sessions
+  readonly #confirmations: Confirmations
+  readonly #writes = new WriteQueues()
+  readonly #inFlight = new Set<Promise<Reply>>()
+
+  constructor(config: GatewayConfig, policy: Policy, store: Store, observer: Observer, logger: Logger) {
+    const running = config.workers * CALLS_PER_WORKER
+    this.config = config
+    this.policy = policy
+    this.pool = new Pool(config.workers, config.tools, (error) =>
+      logger.error({ err: error }, 'a worker ended and is replaced'),
+    )
+    this.admission = new Admission({
+      running,
+      runningPerCaller: Math.ceil(running * 0.75),
+      open: config.queuePerCaller * 4,
+      openPerCaller: config.queuePerCaller,
+    })
+    this.#observer = observer
+    this.#sessions = new Sessions(store)
+    this.#confirmations = new Confirmations(store, config.seconds.confirmation)
+  }
+
+  offers({ principal, toolsets }: Client, tool: Tool): boolean {
+    return this.policy.refusal(principal, tool, toolsets) === undefined
+  }
+
+  toolsFor(client: Client): Tool[] {
+    return TOOLS.filter((tool) => this.offers(client, tool))
+  }
+
+  /** Never rejects: every failure is a reply, and every call leaves one record. */
+  call(call: Call): Promise<Reply> {
+    const reply = this.#recorded(call)
+    this.#inFlight.add(reply)
+    return reply.finally(() => this.#inFlight.delete(reply))
+  }
+
+  /** Resolves when no call is in flight. */
+  async drain(): Promise<void> {
+    while (this.#inFlight.size > 0) await Promise.all(this.#inFlight)
+  }
+
+  async #recorded(call: Call): Promise<Reply> {
+    const started = performance.now()
+    const found = findTool(call.kind === 'tool' ? call.name : `${call.kind}:${call.name}`)
+    const tool = call.kind === 'tool' && call.name.includes(':') ? undefined : found
+    const record: CallRecord = {
+      requestId: randomUUID(),
+      principal: call.client.principal.name,
+      tool: tool?.name ?? call.name,
+      knownTool: tool !== undefined,
+      args: call.args,
+      outcome: 'ok',
+      seconds: 0,
+    }
+    let reply: Reply
+    try {
+      if (!tool) throw new GatewayError('unknown_tool', `Unknown ${call.kind}: ${call.name.slice(0, 200)}`)
+      reply = await this.#authorised(call, tool, record)
+    } catch (error) {
+      if (error instanceof GatewayError) reply = { kind: 'failure', code: error.code, text: error.message }
+      else reply = { kind: 'failure', code: 'internal', text: '' }
+      if (reply.code === 'internal') record.detail = error instanceof Error ? error.stack : String(error)
+    }
+    record.outcome = reply.kind === 'failure' ? reply.code : reply.kind === 'preview' ? 'preview' : 'ok'
+    record.seconds = (performance.now() - started) / 1000
+    this.#observer(record)
+    return reply.kind === 'failure' ? { ...reply, text: failureText(reply, tool, record) } : reply
+  }
+
+  async #authorised(call: Call, tool: Tool, record: CallRecord): Promise<Reply> {
+    const { policy } = this
+    const { principal, connection, toolsets } = call.client
+    const { declaration } = tool
+    const refusal = call.kind === 'task' ? undefined : policy.refusal(principal, tool, toolsets)
+    if (refusal) throw new GatewayError('not_granted', refusal)
+
+    const confirmationId = 'confirmation_id' in tool.input.properties ? call.args.confirmation_id : undefined
+    const pending =
+      typeof confirmationId === 'string'
+        ? await this.#confirmations.find(confirmationId, principal.name, tool.name)
+        : undefined
+    const args = readArguments(tool, pending ? { ...pending.args, ...withoutNulls(call.args) } : call.args)
+
+    const claim = { principal: principal.name, connection, id: args.session_id as string | undefined }
+    let session: Session | undefined
+    if (declaration.session === 'start')
+      session = await this.#sessions.begin(claim, args.new_session as boolean | undefined)
+    else if ('session_id' in tool.input.properties) session = await this.#sessions.find(claim)
+    if (declaration.session === 'required' && !session?.root) {
+      throw new GatewayError(
+        'no_session',
+        `session not started: call session_start${session ? ' with this session_id to resume it' : ', and pass its id as session_id'}.`,
+      )
+    }
+    if (pending) await this.#confirmations.redeem(String(confirmationId), pending, args, session?.id)
+
+    const scope = policy.scope(principal, tool)
+    const named = args[tool.repositoryArgument ?? ''] as string | undefined
+    const fallback = declaration.session === 'required' ? session?.root : undefined
+    const target = declaration.withoutRepository ? undefined : policy.target(scope, named ?? fallback)
+    const caller = { principal: principal.name, author: principal.author, session }
+    const answer = await this.#execute(call, tool, record, { args, target, scope, caller, confirmed: pending?.digest })
+
+    const { repository, operationId } = record.trace ?? {}
+    switch (answer.kind) {
+      case 'preview': {
+        const bound = {
+          ...(target && { [tool.repositoryArgument ?? '']: target.shownAs }),
+          ...args,
+          ...answer.defaults,
+        }
+        const id = await this.#confirmations.issue({
+          principal: principal.name,
+          session: session?.id,
+          tool: tool.name,
+          args: bound,
+          digest: answer.digest,
+        })
+        return { kind: 'preview', text: answer.text, confirmationId: id }
+      }
+      case 'failure':
+        record.detail = answer.detail
+        return { kind: 'failure', code: answer.code, text: answer.text, operationId }
+      case 'result':
+        if (session && declaration.session === 'start')
+          await this.#sessions.bind(claim, { ...session, root: repository?.root })
+        return { ...answer, operationId }
+      case 'located':
+        throw new Error('The worker only located the repository')
+    }
+  }
+
+  async #execute(
+    call: Call,
+    tool: Tool,
+    record: CallRecord,
+    content: Pick<Task, 'args' | 'target' | 'scope' | 'caller' | 'confirmed'>,
+  ): Promise<Answer> {
+    const { effect } = tool.declaration
+    const caller = content.caller.principal
+    const leave = this.admission.enter(caller)
+    const stop = new Stop(this.config.seconds[effect])
+    const cancel = (): void => stop.cancel()
+    if (call.signal?.aborted) cancel()
+    call.signal?.addEventListener('abort', cancel)
+    const entered = performance.now()
+    const task: Task = {
+      ...content,
+      requestId: record.requestId,
+      tool: tool.name,
+      control: stop.control.cells,
+      deadline: stop.deadline,
+      wantsProgress: call.onProgress !== undefined,
+    }
+    const run = (locateOnly: boolean): Promise<Answer> =>
+      this.admission.inTurn(caller, stop, async () => {
+        record.waitedSeconds = (performance.now() - entered) / 1000
+        const { answer, trace } = await this.pool.run({ ...task, locateOnly }, stop, call.onProgress)
+        record.trace = trace
+        return answer
+      })
+    try {
+      if (effect === 'read' || !task.target) return await run(false)
+      const located = await run(true)
+      if (located.kind !== 'located') return located
+      return await this.#writes.inTurn(`${effect} ${record.trace?.repository?.commonDir}`, stop, () => run(false))
+    } finally {
+      call.signal?.removeEventListener('abort', cancel)
+      stop.finish()
+      leave()
+    }
+  }
+}
+
+function withoutNulls(args: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null))
+}
+
+function failureText({ code, text }: Reply & { kind: 'failure' }, tool: Tool | undefined, record: CallRecord): string {
+  const error =
+    code === 'internal'
+      ? `Tool execution failed. The gateway's log has the cause under request ${record.requestId}.`
+      : text
+  if (tool?.format !== 'envelope' || ERRORS[code].kind === 'protocol') return error
+  const confirms = 'confirmation_id' in tool.input.properties
+  const path = code === 'not_confirmed' ? undefined : record.trace?.repository?.top
+  return prettyJson(envelope({ error, ...(confirms && { executed: false }) }, 0, path))
+}

@@ -1,0 +1,126 @@
+import { join, resolve } from 'node:path'
+import { GatewayError } from '../errors.js'
+import type { Identity } from '../git/host.js'
+import { grantedPlace, outsideGrant, type Place, type Scope } from '../git/scope.js'
+import type { Mode, Toolset } from '../tools/define.js'
+import type { Task } from '../tools/task.js'
+import type { Tool } from '../tools/tool.js'
+
+export interface Grant {
+  mode: Mode
+  /** Names, or `*` for every named repository and allowed root. */
+  repositories: string[]
+  toolsets?: Toolset[] | undefined
+  branches?: string[] | undefined
+  tags?: string[] | undefined
+}
+
+export interface Principal {
+  name: string
+  /** They add up, for each repository. */
+  grants: Grant[]
+  author?: Identity | undefined
+  /** Calls a minute, in place of the gateway's limit. */
+  rateLimit?: number | undefined
+  metrics: boolean
+}
+
+export interface PolicyConfig {
+  /** The ceiling for everyone. */
+  mode: Mode
+  toolsets: Toolset[]
+  /** Allowed roots and named repositories. `isRepository` is false for a folder of repositories. */
+  places: (Pick<Place, 'path' | 'name' | 'settings'> & { isRepository: boolean })[]
+  cwd: string
+  /** The top of the repository around the working directory. */
+  cwdRepository: string | undefined
+  /** What `~` means; set only for a local user. */
+  home: string | undefined
+}
+
+export function unrestricted(name: string): Principal {
+  return { name, grants: [{ mode: 'remote-write', repositories: ['*'] }], metrics: true }
+}
+
+export function modeOffers(mode: Mode, least: Mode): boolean {
+  return least === 'read' || least === mode || mode === 'remote-write'
+}
+
+/** Answers both `tools/list` and `tools/call`. A reload makes a new one. */
+export class Policy {
+  readonly config: PolicyConfig
+  readonly #scopes = new WeakMap<Principal, Map<string, Scope>>()
+
+  constructor(config: PolicyConfig) {
+    this.config = config
+  }
+
+  /** Why the caller may not use a tool anywhere; undefined when it may. */
+  refusal(principal: Principal, tool: Tool, narrowedTo?: readonly Toolset[]): string | undefined {
+    const { mode, toolsets } = this.config
+    const unavailable = `tool '${tool.name}' is not available`
+    if (!modeOffers(mode, tool.mode)) return `${unavailable} in ${mode} mode: it needs --mode ${tool.mode}`
+    if (!principal.grants.some((grant) => modeOffers(grant.mode, tool.mode))) {
+      return `${unavailable} in ${principal.grants[0]?.mode ?? 'your'} mode: it needs a grant of ${tool.mode}`
+    }
+    const offered = toolsets.includes(tool.toolset) && (narrowedTo?.includes(tool.toolset) ?? true)
+    if (offered && grantsFor(principal, tool).length > 0) return undefined
+    return `${unavailable}: its toolset '${tool.toolset}' is not among yours`
+  }
+
+  /** Every place, marked with whether and how the caller may use this tool there. */
+  scope(principal: Principal, tool: Tool): Scope {
+    const scopes = this.#scopes.get(principal) ?? new Map<string, Scope>()
+    this.#scopes.set(principal, scopes)
+    const key = `${tool.toolset} ${tool.mode}`
+    const scope = scopes.get(key) ?? this.config.places.map((place) => grantPlace(place, grantsFor(principal, tool)))
+    scopes.set(key, scope)
+    return scope
+  }
+
+  /** What a repository argument means: a name, a path below a name, a path, or when absent the obvious choice. */
+  target(scope: Scope, named: string | undefined): NonNullable<Task['target']> {
+    const { cwd, home } = this.config
+    if (named === undefined) return this.#defaultTarget(scope)
+    if (named === '' || named.includes('\0')) {
+      throw new GatewayError('invalid_value', 'Invalid repository path: it cannot be empty or contain NUL.')
+    }
+    const [first = '', ...rest] = named.split('/')
+    const base = first === '~' ? home : scope.find(({ name }) => name === first)?.path
+    return { path: base === undefined ? resolve(cwd, named) : join(base, ...rest), shownAs: named }
+  }
+
+  #defaultTarget(scope: Scope): NonNullable<Task['target']> {
+    const { places, cwdRepository } = this.config
+    const granted = places.filter((_, index) => scope[index]?.granted)
+    const [first] = granted
+    if (!first) throw outsideGrant('', scope)
+    if (granted.length === 1 && first.isRepository) return { path: first.path, shownAs: first.name ?? first.path }
+    if (cwdRepository && grantedPlace(scope, cwdRepository)) return { path: cwdRepository, shownAs: cwdRepository }
+    const choices = granted.map(
+      ({ name, path, isRepository }) => name ?? (isRepository ? path : `a repository in ${path}`),
+    )
+    throw new GatewayError('not_a_repository', `Say which repository in repo_path: ${choices.join(', ')}.`)
+  }
+}
+
+function grantsFor(principal: Principal, tool: Tool): Grant[] {
+  return principal.grants.filter(
+    ({ mode, toolsets }) => modeOffers(mode, tool.mode) && (toolsets?.includes(tool.toolset) ?? true),
+  )
+}
+
+function grantPlace({ path, name, settings }: PolicyConfig['places'][number], grants: Grant[]): Place {
+  const covering = grants.filter(({ repositories }) => repositories.some((entry) => entry === '*' || entry === name))
+  if (covering.length === 0) return { path, name, granted: false }
+  const union = (patterns: (string[] | undefined)[]): string[] | undefined =>
+    patterns.includes(undefined) ? undefined : patterns.flatMap((list) => list ?? [])
+  return {
+    path,
+    name,
+    settings,
+    granted: true,
+    branches: union(covering.map(({ branches }) => branches)),
+    tags: union(covering.map(({ branches, tags }) => tags ?? (branches && []))),
+  }
+}

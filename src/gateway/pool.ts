@@ -1,0 +1,66 @@
+import { createRequire } from 'node:module'
+import { Piscina } from 'piscina'
+import { GatewayError, messageOf } from '../errors.js'
+import type { ToolSettings } from '../tools/context.js'
+import type { Outcome, Progress, Task } from '../tools/task.js'
+import type { Stop } from './stop.js'
+
+export const CALLS_PER_WORKER = 8
+/** How long a stopped call's worker gets to report what it did. */
+const STOP_GRACE_MS = 800
+
+/** The workers. Piscina's own cancellation is never used: it ends the thread and leaves git running. */
+export class Pool {
+  readonly size: number
+  readonly #piscina: Piscina<Task, Outcome>
+  readonly #listeners = new Map<string, (progress: Progress) => void>()
+
+  constructor(size: number, settings: ToolSettings, onWorkerError: (error: unknown) => void) {
+    this.size = size
+    this.#piscina = new Piscina({
+      filename: createRequire(import.meta.url).resolve('#worker'),
+      workerData: settings,
+      minThreads: size,
+      maxThreads: size,
+      concurrentTasksPerWorker: CALLS_PER_WORKER,
+      // With atomics an idle worker blocks, and its timers and child processes with it.
+      atomics: 'disabled',
+      recordTiming: false,
+      resourceLimits: { maxYoungGenerationSizeMb: 16, maxOldGenerationSizeMb: 1024 },
+    })
+    this.#piscina.on('error', onWorkerError)
+    this.#piscina.on('message', (progress: Progress) => this.#listeners.get(progress.requestId)?.(progress))
+  }
+
+  get threads(): Piscina['threads'] {
+    return this.#piscina.threads
+  }
+
+  async run(task: Task, stop: Stop, onProgress?: (progress: Progress) => void): Promise<Outcome> {
+    stop.control.throwIfStopped()
+    if (onProgress) this.#listeners.set(task.requestId, onProgress)
+    let grace: NodeJS.Timeout | undefined
+    try {
+      return await new Promise<Outcome>((resolve, reject) => {
+        stop.onStop = () => {
+          grace ??= setTimeout(() => reject(stop.control.stopReason()), STOP_GRACE_MS)
+        }
+        this.#piscina.run(task).then(resolve, (error) => {
+          stop.control.endGroups()
+          const advice = stop.control.writing ? 'See operation_log for what it changed' : 'Retry'
+          reject(
+            new GatewayError('worker_died', `The worker that ran this call ended (${messageOf(error)}). ${advice}.`),
+          )
+        })
+      })
+    } finally {
+      clearTimeout(grace)
+      stop.onStop = undefined
+      this.#listeners.delete(task.requestId)
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#piscina.destroy()
+  }
+}

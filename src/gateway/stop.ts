@@ -1,0 +1,44 @@
+import { Control } from '../git/control.js'
+
+/** The main thread's side of stopping one call, whether it is waiting or running. */
+export class Stop {
+  readonly control = new Control()
+  readonly deadline: number
+  readonly #timer: NodeJS.Timeout
+  /** Set by whatever the call is waiting for. */
+  onStop: (() => void) | undefined
+
+  constructor(seconds: number) {
+    this.deadline = Date.now() + seconds * 1000
+    this.#timer = setTimeout(() => {
+      this.control.expire()
+      this.onStop?.()
+    }, seconds * 1000)
+  }
+
+  cancel(): void {
+    if (this.control.cancel()) this.onStop?.()
+  }
+
+  finish(): void {
+    clearTimeout(this.#timer)
+    this.onStop = undefined
+  }
+}
+
+/** Joins a queue of wake-up calls, and leaves it when the call is stopped. */
+export function waitIn(queue: (() => void)[], stop: Stop): Promise<void> {
+  stop.control.throwIfStopped()
+  return new Promise((resolve, reject) => {
+    const wake = (): void => {
+      stop.onStop = undefined
+      resolve()
+    }
+    queue.push(wake)
+    stop.onStop = () => {
+      stop.onStop = undefined
+      queue.splice(queue.indexOf(wake), 1)
+      reject(stop.control.stopReason())
+    }
+  })
+}

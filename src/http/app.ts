@@ -1,0 +1,54 @@
+import { fastify } from 'fastify'
+import { parseBody } from '../mcp/messages.js'
+import { authenticate } from './auth.js'
+import { serveMcp } from './mcp.js'
+import { checkHostAndOrigin } from './origin.js'
+import { serveProbes } from './probes.js'
+import { createLimits } from './rate-limit.js'
+import { handleRefusals } from './refusal.js'
+import type { Services } from './services.js'
+import { serveSse } from './sse.js'
+
+export interface HttpServer {
+  url: string
+  /** Stops accepting connections and resolves when the calls in flight are answered. */
+  close(): Promise<void>
+}
+
+const RECEIVE_TIMEOUT_MS = 60_000
+const IDLE_SWEEP_MS = 100
+
+export async function serveOverHttp(services: Services): Promise<HttpServer> {
+  const { config } = services
+  const app = fastify({
+    bodyLimit: config.maxRequestBytes,
+    requestTimeout: RECEIVE_TIMEOUT_MS,
+    trustProxy: config.trustProxy.length > 0 ? config.trustProxy : false,
+    // A request on a connection that is already open is still answered while the gateway stops.
+    return503OnClosing: false,
+    // `preClose` hooks wait for calls, whose own deadlines bound them.
+    pluginTimeout: 0,
+  })
+  let stopping = false
+  app.removeAllContentTypeParsers()
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) =>
+    parseBody(new TextDecoder().decode(body)),
+  )
+  handleRefusals(app, services)
+  checkHostAndOrigin(app, services)
+  const limits = await createLimits(app, services)
+  authenticate(app, services, limits)
+  serveProbes(app, services, () => stopping)
+  serveMcp(app, services, limits, serveSse(app, services, limits))
+  await app.listen({ host: config.host, port: config.port })
+  return {
+    url: app.listeningOrigin,
+    async close() {
+      stopping = true
+      // A connection that was busy when the server closed would otherwise stay open for its keep-alive time.
+      const sweep = setInterval(() => app.server.listening || app.server.closeIdleConnections(), IDLE_SWEEP_MS)
+      await app.close()
+      clearInterval(sweep)
+    },
+  }
+}

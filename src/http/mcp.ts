@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto'
+import {
+  classifyInboundRequest,
+  createMcpHandler,
+  type JSONRPCMessage,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from '@modelcontextprotocol/server'
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
+import type { Client } from '../gateway/call.js'
+import { Exchanges } from '../mcp/exchange.js'
+import { INVALID_REQUEST, MalformedMessage, messagesIn, toMessages } from '../mcp/messages.js'
+import { createServer } from '../mcp/server.js'
+import { clientOf, headerValue, queryValue } from './client.js'
+import { EventStream } from './event-stream.js'
+import type { Limits } from './rate-limit.js'
+import { Refusal } from './refusal.js'
+import type { Services } from './services.js'
+import type { SseStreams } from './sse.js'
+
+const CURRENT_VERSION = '2026-07-28'
+
+/** `POST /mcp`, for 2026-07-28 through the SDK's handler and for the 2025 revisions through an exchange. */
+export function serveMcp(
+  app: FastifyInstance,
+  { gateway, store, logger }: Services,
+  limits: Limits,
+  streams: SseStreams,
+): void {
+  const exchanges = new Exchanges(gateway, store)
+  const handler = createMcpHandler(({ authInfo }) => createServer(gateway, authInfo?.extra?.client as Client), {
+    legacy: 'reject',
+    onerror: (error) => logger.debug({ err: error }, 'request rejected'),
+  })
+  app.addHook('preClose', async () => {
+    await gateway.drain()
+    await new Promise((resolve) => setImmediate(resolve))
+    await handler.close()
+  })
+
+  async function answerCurrent(request: FastifyRequest, reply: FastifyReply, client: Client): Promise<FastifyReply> {
+    const disconnected = new AbortController()
+    onDisconnect(reply, () => disconnected.abort())
+    const { authorization: _, ...headers } = request.headers as Record<string, string>
+    const response = await handler.fetch(
+      new Request('http://localhost/mcp', { method: 'POST', headers, signal: disconnected.signal }),
+      {
+        parsedBody: request.body,
+        authInfo: { token: '', clientId: client.principal.name, scopes: [], extra: { client } },
+      },
+    )
+    if (!response.headers.get('content-type')?.startsWith('application/json')) return reply.send(response)
+    return reply
+      .code(response.status)
+      .type('application/json')
+      .send(await response.text())
+  }
+
+  async function answerOlder(request: FastifyRequest, reply: FastifyReply, client: Client): Promise<FastifyReply> {
+    const messages = toMessages(request.body)
+    const version = headerValue(request, 'mcp-protocol-version')
+    const initializes = messages.some((message) => 'method' in message && message.method === 'initialize')
+    if (!initializes && version !== undefined && !SUPPORTED_PROTOCOL_VERSIONS.includes(version)) {
+      throw new MalformedMessage(
+        INVALID_REQUEST,
+        `Unsupported protocol version. Use ${CURRENT_VERSION} or one of ${SUPPORTED_PROTOCOL_VERSIONS.join(', ')}.`,
+      )
+    }
+    // Stored nowhere: it only names this client's session and its calls in flight.
+    if (initializes) reply.header('mcp-session-id', randomUUID())
+    let events: EventStream | undefined
+    const emit = (message: JSONRPCMessage): void => {
+      events ??= new EventStream(reply)
+      events.send('message', JSON.stringify(message))
+    }
+    const responses = await exchanges.answer({
+      client,
+      origin: client.connection ?? request.ip,
+      messages,
+      onNotification: (message) => request.headers.accept?.includes('text/event-stream') && emit(message),
+      onDisconnect: (listener) => onDisconnect(reply, listener),
+    })
+    if (!events)
+      return responses.length === 0
+        ? reply.code(202).send()
+        : reply.send(Array.isArray(request.body) ? responses : responses[0])
+    for (const response of responses) emit(response)
+    events.end()
+    return reply
+  }
+
+  app.post('/mcp', async (request, reply) => {
+    if (request.body === undefined) throw new MalformedMessage(INVALID_REQUEST, 'The request has no body.')
+    const client = clientOf(request)
+    await limits.countCalls(request, messagesIn(request.body).filter(isCounted).length)
+    if (streams.deliver(client, () => toMessages(request.body))) return reply.code(202).send()
+    if (queryValue(request, 'session_id') !== undefined) {
+      throw new Refusal(
+        404,
+        'malformed_request',
+        'No such stream. Open GET /sse again; replicas need sticky routing for it.',
+      )
+    }
+    const { kind } = classifyInboundRequest({
+      httpMethod: 'POST',
+      protocolVersionHeader: headerValue(request, 'mcp-protocol-version'),
+      mcpMethodHeader: headerValue(request, 'mcp-method'),
+      mcpNameHeader: headerValue(request, 'mcp-name'),
+      body: request.body,
+    })
+    reply.headers(echoHeaders(request))
+    return kind === 'legacy' ? answerOlder(request, reply, client) : answerCurrent(request, reply, client)
+  })
+
+  app.route({
+    method: ['GET', 'DELETE', 'PUT', 'PATCH'],
+    url: '/mcp',
+    handler: (_, reply) =>
+      reply.code(405).header('allow', 'POST').send({ error: 'Use POST /mcp, or GET /sse for the older transport.' }),
+  })
+}
+
+function onDisconnect({ raw }: FastifyReply, listener: () => void): void {
+  if (raw.destroyed) queueMicrotask(listener)
+  else raw.on('close', () => raw.writableFinished || listener())
+}
+
+/** A caller at its limit must still be able to cancel, and to answer a question. */
+function isCounted(message: unknown): boolean {
+  const { id, method } = (message ?? {}) as { id?: unknown; method?: unknown }
+  return id !== undefined && method !== undefined
+}
+
+/** Clients of git-telemetry-mcp read these from the response. */
+function echoHeaders(request: FastifyRequest): Record<string, string> {
+  const { method, params } = (request.body ?? {}) as { method?: unknown; params?: { name?: unknown } }
+  const echoed = {
+    'mcp-protocol-version': headerValue(request, 'mcp-protocol-version') ?? CURRENT_VERSION,
+    'mcp-method': method,
+    'mcp-name': method === 'tools/call' ? params?.name : undefined,
+  }
+  return Object.fromEntries(
+    Object.entries(echoed).filter(
+      (entry): entry is [string, string] => typeof entry[1] === 'string' && /^[\w./-]{1,128}$/.test(entry[1]),
+    ),
+  )
+}

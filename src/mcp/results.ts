@@ -1,0 +1,42 @@
+import { type CallToolResult, ProtocolError } from '@modelcontextprotocol/server'
+import { ERRORS } from '../errors.js'
+import type { Reply } from '../gateway/call.js'
+import { prettyJson } from '../output/fit-json.js'
+
+const INVALID_PARAMS = -32602
+const INTERNAL_ERROR = -32603
+
+/** A reply as the result of `tools/call`. Throws for the failures that the protocol reports itself. */
+export function toolResult(reply: Reply): CallToolResult {
+  if (reply.kind === 'preview') return previewResult(reply)
+  const content = [{ type: 'text' as const, text: reply.text }]
+  const meta = reply.operationId !== undefined && { _meta: { operation_id: reply.operationId } }
+  if (reply.kind === 'result')
+    return { content, ...(reply.structured && { structuredContent: reply.structured }), ...meta }
+  if (ERRORS[reply.code].kind === 'protocol') throw new ProtocolError(INVALID_PARAMS, reply.text)
+  return { content, isError: true, ...meta }
+}
+
+/** The text of a resource or a prompt, which have no error result of their own. */
+export function textOrThrow(reply: Reply): string {
+  if (reply.kind !== 'failure') return reply.text
+  if (reply.code === 'path_not_allowed' || reply.code === 'not_a_repository') {
+    throw new ProtocolError(
+      INVALID_PARAMS,
+      'Invalid repo_path: name a git repository that you may use (see list_repositories).',
+    )
+  }
+  throw new ProtocolError(ERRORS[reply.code].kind === 'protocol' ? INVALID_PARAMS : INTERNAL_ERROR, reply.text)
+}
+
+/** For a client that cannot be asked through the protocol. */
+function previewResult({ text: preview, confirmationId }: Reply & { kind: 'preview' }): CallToolResult {
+  const facts = { resultType: 'input_required', confirmation_id: confirmationId }
+  const inputSchema = {
+    type: 'object',
+    properties: { confirmation_id: { type: 'string', const: confirmationId }, confirm: { type: 'boolean' } },
+    required: ['confirmation_id', 'confirm'],
+  }
+  const text = `${preview}\n\nNothing has changed yet. To go ahead, call this tool again with this confirmation_id:\n${prettyJson(facts)}`
+  return { content: [{ type: 'text', text }], structuredContent: { ...facts, preview, inputSchema } }
+}

@@ -1,0 +1,46 @@
+import { serveStdio } from '@modelcontextprotocol/server/stdio'
+import type { Gateway } from '../gateway/gateway.js'
+import { unrestricted } from '../gateway/policy.js'
+import { Channel } from './channel.js'
+import { errorMessage, INVALID_REQUEST, MalformedMessage, parseBody, toMessages } from './messages.js'
+import { createServer } from './server.js'
+
+/** Serves one local user. Unlike the SDK's own transport, it answers a bad line and goes on. */
+export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (reason: string) => void): void {
+  const client = { principal: unrestricted('local'), connection: `stdio ${process.pid} ${Date.now()}` }
+  const channel = new Channel((message) => process.stdout.write(`${JSON.stringify(message)}\n`))
+  serveStdio(() => createServer(gateway, client), { transport: channel })
+
+  const receive = (line: string): void => {
+    try {
+      if (Buffer.byteLength(line) > maxLineBytes) {
+        // The id stands at the start or the end, and without it the client would wait for ever.
+        const id = /^\{(?:"jsonrpc": ?"2\.0", ?)?"id": ?(\d+|"[\w-]*")|"id": ?(\d+|"[\w-]*")\}\s*$/.exec(
+          line.slice(0, 100) + line.slice(-100),
+        )
+        const refusal = `The message is larger than ${maxLineBytes} bytes (--max-request-bytes).`
+        void channel.send(errorMessage(INVALID_REQUEST, refusal, id ? JSON.parse(id[1] ?? id[2] ?? '') : null))
+      } else if (line.trim() !== '') for (const message of toMessages(parseBody(line.trim()))) channel.receive(message)
+    } catch (error) {
+      if (!(error instanceof MalformedMessage)) throw error
+      void channel.send(errorMessage(error.rpcCode, error.message))
+    }
+  }
+  let pending = ''
+  process.stdin.setEncoding('utf8').on('data', (chunk: string) => {
+    const lines = chunk.split('\n')
+    lines[0] = pending + lines[0]
+    pending = lines.pop() ?? ''
+    // Of a line past the limit only the two ends are kept.
+    if (pending.length > maxLineBytes + 200) pending = pending.slice(0, maxLineBytes) + pending.slice(-100)
+    for (const line of lines) receive(line)
+  })
+  process.stdin.on('end', () => {
+    receive(pending)
+    setImmediate(onEnd, 'stdin_eof')
+  })
+  process.stdout.on('error', () => {
+    void channel.close()
+    onEnd('sigpipe')
+  })
+}

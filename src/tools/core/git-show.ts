@@ -1,0 +1,64 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { attributeFiles } from '../../git/attributes.js'
+import { listTree, looksBinary, streamBlob } from '../../git/objects.js'
+import type { Repository } from '../../git/repository.js'
+import type { GitObject } from '../../git/resolver.js'
+import { findObject } from '../../git/resolver.js'
+import { resolveObject } from '../../git/revisions.js'
+import { showCommit } from '../../git/show.js'
+import { oneLine } from '../../output/text.js'
+import { defineTool, type Repeatable } from '../define.js'
+import { RepoPath, text } from '../schemas.js'
+import { commitEntry } from './commit-entry.js'
+
+export const gitShow = defineTool({
+  name: 'git_show',
+  description: 'Show one commit with its patch, or with <commit>:<path> a file or directory as it was.',
+  effect: 'read',
+  input: Type.Object({ repo_path: RepoPath, revision: text('Commit, branch, tag or <commit>:<path>') }),
+  async run({ revision }, { repo }): Promise<Repeatable> {
+    if (revision.endsWith(':')) {
+      throw new GatewayError('invalid_value', `Invalid revision: '${revision}' - the path after ':' is empty`)
+    }
+    const named = await resolveObject(repo, revision)
+    const object = named.type === 'tag' ? ((await findObject(repo, `${named.id}^{}`)) ?? named) : named
+    if (object.type === 'commit') return commitWithPatch(repo, object.id)
+    return { version: object.id, text: () => (object.type === 'tree' ? listing(repo, object) : content(repo, object)) }
+  },
+})
+
+function commitWithPatch(repo: Repository, id: string): Repeatable {
+  let paths: string[] = []
+  return {
+    version: id,
+    async *text() {
+      const { commit, changes, patch } = await showCommit(repo, id)
+      paths = changes.flatMap(({ oldPath, path }) => [oldPath, path])
+      if (repo.layout.shallow && commit.parents === '') {
+        repo.context.note("This is a shallow clone: if this commit's parent was cut off, every file shows as added.")
+      }
+      let entry = commitEntry(commit)
+      for await (const chunk of patch) {
+        yield entry + chunk
+        entry = ''
+      }
+    },
+    // Attributes decide what counts as binary, and how hunks are headed.
+    dependsOn: () => attributeFiles(repo, paths),
+  }
+}
+
+async function* listing(repo: Repository, tree: GitObject): AsyncGenerator<string> {
+  const entries = await listTree(repo, tree.id)
+  yield entries.map(({ type, path }) => `${oneLine(path)}${type === 'blob' ? '' : '/'}\n`).join('')
+}
+
+async function* content(repo: Repository, blob: GitObject): AsyncGenerator<string> {
+  let first = true
+  for await (const chunk of streamBlob(repo, blob.id)) {
+    if (first && looksBinary(chunk)) return yield `Binary file, ${blob.size} bytes, blob ${blob.id}`
+    first = false
+    yield chunk
+  }
+}

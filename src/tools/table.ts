@@ -1,0 +1,20 @@
+import { core } from './core/index.js'
+import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration, Toolset } from './define.js'
+import { completeTool, promptTool, resourceTool, type Tool } from './tool.js'
+
+const TOOLSET_LISTS: [Toolset, ToolDeclaration[]][] = [['core', core]]
+
+export const RESOURCES: ResourceDeclaration[] = []
+export const PROMPTS: PromptDeclaration[] = []
+
+/** In the order of `tools/list`. */
+export const TOOLS: Tool[] = TOOLSET_LISTS.flatMap(([toolset, list]) => list.map((tool) => completeTool(toolset, tool)))
+
+const BY_NAME = new Map(
+  [...TOOLS, ...RESOURCES.map(resourceTool), ...PROMPTS.map(promptTool)].map((tool) => [tool.name, tool]),
+)
+
+/** A tool by its name, a resource as `resource:<uri>`, or a prompt as `prompt:<name>`. */
+export function findTool(name: string): Tool | undefined {
+  return BY_NAME.get(name)
+}

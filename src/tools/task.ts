@@ -1,0 +1,60 @@
+import type { ErrorCode } from '../errors.js'
+import type { Scope } from '../git/scope.js'
+import type { RedactionCounts } from '../output/redact.js'
+import type { Caller, IndexUse } from './context.js'
+
+/** One call, as the main thread hands it to a worker. */
+export interface Task {
+  requestId: string
+  tool: string
+  args: Record<string, unknown>
+  /** The absolute path to open, and what the caller called it. */
+  target?: { path: string; shownAs: string } | undefined
+  scope: Scope
+  caller: Caller
+  /** The cells of the call's `Control`. */
+  control: Int32Array
+  deadline: number
+  /** Only find the repository, so that the main thread can queue a write for it. */
+  locateOnly?: boolean
+  /** The digest of the preview that the caller confirmed. */
+  confirmed?: string | undefined
+  wantsProgress: boolean
+  /** Its git yields the processor to other callers'. */
+  lowPriority?: boolean
+}
+
+export type Answer =
+  | { kind: 'result'; text: string; structured?: Record<string, unknown> | undefined }
+  /** `detail` is for the log alone. */
+  | { kind: 'failure'; code: ErrorCode; text: string; detail?: string | undefined }
+  | { kind: 'preview'; text: string; digest: string; defaults: Record<string, unknown> }
+  | { kind: 'located' }
+
+/** What a call did besides answering. */
+export interface Trace {
+  repository?: { root: string; top: string; commonDir: string; name: string | undefined }
+  operationId?: string
+  git: [command: string, seconds: number][]
+  redactions: RedactionCounts
+  truncated: boolean
+  indexUses: IndexUse[]
+  /** For the log. */
+  warnings: string[]
+}
+
+export interface Outcome {
+  answer: Answer
+  trace: Trace
+}
+
+export interface Progress {
+  requestId: string
+  progress: number
+  total: number
+  message: string
+}
+
+export function emptyTrace(): Trace {
+  return { git: [], redactions: {}, truncated: false, indexUses: [], warnings: [] }
+}

@@ -1,0 +1,105 @@
+import { type TObject, Type } from 'typebox'
+import type { ToolContext } from './context.js'
+import type { Mode, PromptDeclaration, ResourceDeclaration, ToolDeclaration, Toolset } from './define.js'
+import { ENVELOPE_OR_PREVIEW_SCHEMA, ENVELOPE_SCHEMA } from './envelope.js'
+import { OptionalRepoPath, optionalFlag, optionalText } from './schemas.js'
+
+/** A declaration with all that follows from it. Resources and prompts take this form too, to share the pipeline. */
+export interface Tool {
+  name: string
+  declaration: ToolDeclaration
+  toolset: Toolset
+  mode: Mode
+  format: 'text' | 'json' | 'envelope' | 'resource' | 'prompt'
+  input: TObject
+  repositoryArgument: string | undefined
+}
+
+/** What a prompt's handler hands to the worker that presents it. */
+export interface PromptContent {
+  instruction: string
+  blocks: { label: string; data: object; limits: Limit[] }[]
+}
+
+export interface Limit {
+  confidence: number
+  reason: string
+}
+
+const REPOSITORY_ARGUMENTS = ['repo_path', 'working_dir', 'repo_root']
+
+export function completeTool(toolset: Toolset, declaration: ToolDeclaration): Tool {
+  const writes = declaration.effect !== 'read'
+  const format = toolset === 'telemetry' ? 'envelope' : declaration.output ? 'json' : 'text'
+  const paged = format === 'text' && !writes && declaration.session !== 'start'
+  const added = {
+    ...(paged && { cursor: optionalText('From a truncated result') }),
+    ...((writes || declaration.session) && { session_id: optionalText('From session_start') }),
+    ...(writes &&
+      declaration.confirms && {
+        confirmation_id: optionalText('From the preview, to carry it out'),
+        confirm: optionalFlag('With confirmation_id; false declines'),
+      }),
+  }
+  return {
+    name: declaration.name,
+    declaration,
+    toolset,
+    mode: declaration.mode ?? (writes ? 'local-write' : 'read'),
+    format,
+    input: Type.Object({ ...declaration.input.properties, ...added }),
+    repositoryArgument: REPOSITORY_ARGUMENTS.find((name) => name in declaration.input.properties),
+  }
+}
+
+export function resourceTool({ uri, description, read }: ResourceDeclaration): Tool {
+  return internalRead(`resource:${uri}`, description, 'resource', read)
+}
+
+export function promptTool({ name, description, instruction, blocks }: PromptDeclaration): Tool {
+  return internalRead(`prompt:${name}`, description, 'prompt', async (context): Promise<PromptContent> => {
+    const filled = Object.entries(blocks).map(async ([label, read]) => {
+      const limits: Limit[] = []
+      const data = await read({ ...context, partial: (confidence, reason) => limits.push({ confidence, reason }) })
+      return { label, data, limits }
+    })
+    return { instruction, blocks: await Promise.all(filled) }
+  })
+}
+
+function internalRead(
+  name: string,
+  description: string,
+  format: Tool['format'],
+  read: (context: ToolContext) => Promise<object>,
+): Tool {
+  const input = Type.Object({ repo_path: OptionalRepoPath })
+  return {
+    ...completeTool('telemetry', { name, description, effect: 'read', input, run: (_, context) => read(context) }),
+    format,
+  }
+}
+
+/** The tool's entry in `tools/list`. */
+export function describeTool(
+  { name, declaration, mode, format, input }: Tool,
+  structuredTelemetry = true,
+): Record<string, unknown> {
+  const { description, effect, output, hints = {} } = declaration
+  const confirms = effect !== 'read' && declaration.confirms
+  const remarks = { notes: Type.Optional(Type.Array(Type.String())), truncated: Type.Optional(Type.Boolean()) }
+  const envelopeSchema = confirms ? ENVELOPE_OR_PREVIEW_SCHEMA : ENVELOPE_SCHEMA
+  return {
+    name,
+    description,
+    inputSchema: input,
+    ...(output && { outputSchema: Type.Object({ ...output.properties, ...remarks }) }),
+    ...(format === 'envelope' && structuredTelemetry && { outputSchema: envelopeSchema }),
+    annotations: {
+      readOnlyHint: hints.readOnly ?? effect === 'read',
+      destructiveHint: hints.destructive ?? false,
+      idempotentHint: hints.idempotent ?? effect === 'read',
+      openWorldHint: hints.openWorld ?? mode.includes('remote'),
+    },
+  }
+}

@@ -1,0 +1,70 @@
+import { parentPort, workerData } from 'node:worker_threads'
+import { Control } from '../src/git/control.js'
+import { openRepository } from '../src/git/open.js'
+import type { GitContext, Repository } from '../src/git/repository.js'
+import { Redactor } from '../src/output/redact.js'
+import type { ToolContext, ToolSettings } from '../src/tools/context.js'
+import { emptyTrace, type Progress, type Task, type Trace } from '../src/tools/task.js'
+import type { Limit, Tool } from '../src/tools/tool.js'
+
+export const settings = workerData as ToolSettings
+export const redactor = new Redactor(settings.redactPatterns)
+
+/** What one call gathers while it runs in this worker. */
+export class CallState {
+  readonly task: Task
+  readonly tool: Tool
+  readonly trace: Trace = emptyTrace()
+  readonly notes = new Set<string>()
+  readonly limits: Limit[] = []
+  readonly git: GitContext
+  repo: Repository | undefined
+
+  constructor(task: Task, tool: Tool) {
+    this.task = task
+    this.tool = tool
+    this.git = {
+      host: settings.host,
+      scope: task.scope,
+      author: task.caller.author,
+      defaultAuthor: settings.defaultAuthor,
+      control: new Control(task.control),
+      lowPriority: task.lowPriority,
+      onExit: (command, seconds) => this.trace.git.push([command, seconds]),
+      note: (text) => this.notes.add(text),
+    }
+  }
+
+  /** Opens the call's repository as it is now. */
+  async open(): Promise<Repository | undefined> {
+    if (!this.task.target) return undefined
+    const repo = await openRepository(this.task.target.path, this.git, this.task.target.shownAs)
+    const name = repo.isNamed ? repo.place.name : undefined
+    this.trace.repository = { root: repo.root, top: repo.top, commonDir: repo.layout.commonDir, name }
+    this.repo = repo
+    return repo
+  }
+
+  context(): ToolContext {
+    const { task, trace } = this
+    return {
+      // Absent only for a tool that declares `withoutRepository`.
+      repo: this.repo as Repository,
+      scope: task.scope,
+      caller: task.caller,
+      settings,
+      deadline: task.deadline,
+      open: (path) => openRepository(path, this.git),
+      note: this.git.note,
+      partial: (confidence, reason) => this.limits.push({ confidence, reason }),
+      warn: (text) => trace.warnings.push(text),
+      progress(progress, total, message) {
+        const report: Progress = { requestId: task.requestId, progress, total, message }
+        if (task.wantsProgress) parentPort?.postMessage(report)
+      },
+      onIndexUse: (use) => trace.indexUses.push(use),
+      findSecrets: (text) => redactor.find(text),
+      redact: (text) => redactor.text(text, trace.redactions),
+    }
+  }
+}

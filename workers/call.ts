@@ -1,0 +1,61 @@
+import { GatewayError, messageOf, systemErrorCode } from '../src/errors.js'
+import { prettyJson } from '../src/output/fit-json.js'
+import type { Text } from '../src/tools/define.js'
+import { findTool } from '../src/tools/table.js'
+import type { Answer, Outcome, Task } from '../src/tools/task.js'
+import type { PromptContent } from '../src/tools/tool.js'
+import { CallState, settings } from './call-state.js'
+import { hideHostPaths, presentEnvelope, presentJson, presentPrompt, presentResource } from './present-json.js'
+import { presentMessage, presentText } from './present-text.js'
+
+/** The piscina entry point: one call, from opening the repository to the text that the caller gets. */
+export default async function runTask(task: Task): Promise<Outcome> {
+  const tool = findTool(task.tool)
+  if (!tool) throw new Error(`The worker has no tool ${task.tool}`)
+  const call = new CallState(task, tool)
+  const answer = await run(call).catch((error) => failure(error, call))
+  return { answer, trace: call.trace }
+}
+
+async function run(call: CallState): Promise<Answer> {
+  const { task, tool } = call
+  await call.open()
+  if (task.locateOnly) return { kind: 'located' }
+  if (tool.declaration.effect !== 'read') throw new Error('no writes')
+  return present(await tool.declaration.run(task.args, call.context()), call)
+}
+
+async function present(result: unknown, call: CallState): Promise<Answer> {
+  const json = (value: object, structured: boolean): Answer => ({
+    kind: 'result',
+    text: prettyJson(value),
+    structured: structured ? { ...value } : undefined,
+  })
+  switch (call.tool.format) {
+    case 'text':
+      return { kind: 'result', text: await presentText(result as Text, call) }
+    case 'json':
+      return json(presentJson(result as object, call), true)
+    case 'envelope':
+      return json(presentEnvelope(result as object, call), settings.structuredTelemetry)
+    case 'resource':
+      return { kind: 'result', text: presentResource(result as object, call) }
+    case 'prompt':
+      return { kind: 'result', text: presentPrompt(result as PromptContent, call) }
+  }
+}
+
+async function failure(thrown: unknown, call: CallState): Promise<Answer> {
+  const { control } = call.git
+  const error = control.stopped ? control.stopReason() : thrown
+  // Remarks are about a result that did not come.
+  call.notes.clear()
+  call.limits.length = 0
+  const systemCode = systemErrorCode(error)
+  if (!(error instanceof GatewayError) && !systemCode) {
+    return { kind: 'failure', code: 'internal', text: '', detail: error instanceof Error ? error.stack : String(error) }
+  }
+  const message = systemCode ? `io error: ${messageOf(error)}` : messageOf(error)
+  const text = await presentMessage(call.tool.toolset === 'telemetry' ? hideHostPaths(message) : message, call)
+  return { kind: 'failure', code: error instanceof GatewayError ? error.code : 'io_failed', text }
+}
