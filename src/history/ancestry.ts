@@ -39,6 +39,10 @@ export class Ancestry {
     this.order = order.subarray(0, length)
   }
 
+  has(node: number): boolean {
+    return this.order[this.position(node)] === node
+  }
+
   position(node: number): number {
     return this.#positions[node] as number
   }

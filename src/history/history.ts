@@ -1,4 +1,3 @@
-import { GatewayError } from '../errors.js'
 import type { Identity } from '../git/host.js'
 import { applyMailmap } from '../git/mailmap.js'
 import type { Repository } from '../git/repository.js'
@@ -6,12 +5,11 @@ import { headCommit } from '../git/revisions.js'
 import { CommitIndex } from './commit-index.js'
 import type { CommitTable } from './commit-table.js'
 import { type HistoryContext, timeToStop } from './context.js'
-import { countLines } from './count-lines.js'
-import { type Gap, graphGaps, uncountedGap } from './gaps.js'
+import { type Gap, graphGaps } from './gaps.js'
 import { filesAt } from './head-files.js'
 import { pacedLoop } from './pace.js'
+import { readChanges } from './read-changes.js'
 import { readGraph } from './read-graph.js'
-import { Renames } from './renames.js'
 
 export interface HistoryQuery {
   /** Bounds on the committer date, in Unix seconds, both inclusive. */
@@ -63,29 +61,19 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
   const { ancestry } = await readGraph(index, context, [head], stopAt)
   const inWindow = (node: number): boolean => time.get(node) >= since && time.get(node) <= until
   const window = ancestry.order.filter(inWindow)
-  const later = namesAt === 'head' && window.length > 0 && ancestry.withDescendants((node) => time.get(node) >= since)
-  // To git the commit at a shallow clone's cut adds every file.
-  const cut = new Set(index.rules.boundary.map((id) => table.nodeOf(id)))
-  const needed = [...(later ? ancestry.order.filter((node) => later[node] === 1) : window)].filter(
-    (node) => table.parentCount(node) < 2 && !cut.has(node),
-  )
-
-  const { indexed, blobsMissing } = await countAvailable(index, context, needed, stopAt)
-  const counted = needed.filter((node) => table.isCounted(node))
-  const [authors, files, bytes] = await Promise.all([
+  const [authors, files] = await Promise.all([
     readAuthors(repo, table, window),
     namesAt === 'head' ? filesAt(repo, head) : undefined,
-    index.release(context),
   ])
-  const renames = new Renames(table, ancestry, files)
-  await pacedLoop(counted.length, control, (at) => renames.add(counted[at] as number))
-  const found = Math.max(0, counted.length - indexed)
+  // Renames that matter can be in any later commit, whatever date it claims.
+  const later = files && window.length > 0 ? ancestry.withDescendants((node) => time.get(node) >= since) : undefined
+  const wanted = later ? ancestry.order.filter((node) => later[node] === 1) : window
+  const { renames, gap, indexed, found } = await readChanges(index, context, { ancestry, wanted, files }, stopAt)
+  const bytes = await index.release(context)
   context.onIndexUse({ seconds: (performance.now() - started) / 1000, indexed, found, bytes })
 
-  const gaps = graphGaps(index, ancestry, since)
-  if (counted.length < needed.length) gaps.push(uncountedGap(counted.length, needed.length, blobsMissing))
   return {
-    gaps,
+    gaps: [...graphGaps(index, ancestry, since), ...(gap ? [gap] : [])],
     files: files ?? new Set(),
     forEach: (visit) =>
       pacedLoop(window.length, control, (at) => {
@@ -98,21 +86,6 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
         const by = authors.get(author.get(node)) as Author
         visit({ time: time.get(node), zoneMinutes: zone.get(node), author: by, changes })
       }),
-  }
-}
-
-async function countAvailable(
-  index: CommitIndex,
-  context: HistoryContext,
-  nodes: number[],
-  stopAt: number,
-): Promise<{ indexed: number; blobsMissing: boolean }> {
-  try {
-    return { indexed: await countLines(index, context, nodes, stopAt), blobsMissing: false }
-  } catch (error) {
-    const isPartialClone = context.repo.config.entries.some(({ key }) => /\.(promisor|partialclone)$/.test(key))
-    if (!isPartialClone || !(error instanceof GatewayError) || error.code !== 'git_failed') throw error
-    return { indexed: 0, blobsMissing: true }
   }
 }
 

@@ -3,6 +3,7 @@ import type { Ancestry } from './ancestry.js'
 import type { CommitTable } from './commit-table.js'
 
 const ADDED = 'A'.charCodeAt(0)
+const DELETED = 'D'.charCodeAt(0)
 const RENAMED = 'R'.charCodeAt(0)
 const MAX_REMEMBERED_BYTES = 32 * 1024 * 1024
 
@@ -23,6 +24,9 @@ export class Renames {
   readonly #renames = new Map<string, Rename[]>()
   /** By path, the last commit that put a file there. */
   readonly #lastArrivals = new Map<string, number>()
+  /** By path that the head lacks: the last commit to write it, and whether any commit took it away. */
+  readonly #lastWrites = new Map<string, number>()
+  readonly #departed = new Set<string>()
   readonly #descendants = new LRUCache<number, Uint8Array>({
     maxSize: MAX_REMEMBERED_BYTES,
     sizeCalculation: (flags) => flags.length,
@@ -40,15 +44,23 @@ export class Renames {
     const table = this.#table
     table.eachChange(node, (row) => {
       const status = table.columns.status.get(row)
-      if (status !== ADDED && status !== RENAMED) return
       const to = table.text('path', row)
+      if (status === DELETED) this.#departed.add(to)
+      else if (this.#filesAtHead?.has(to) === false) this.#lastWrites.set(to, node)
+      if (status !== ADDED && status !== RENAMED) return
       this.#lastArrivals.set(to, node)
       if (status !== RENAMED) return
       const from = table.text('oldPath', row)
+      this.#departed.add(from)
       const earlier = this.#renames.get(from)
       if (earlier) earlier.push({ node, to })
       else this.#renames.set(from, [{ node, to }])
     })
+  }
+
+  /** Commits that wrote a file which is gone, though none of the added commits renamed or deleted it. */
+  get strays(): number[] {
+    return [...new Set([...this.#lastWrites].filter(([path]) => !this.#departed.has(path)).map(([, node]) => node))]
   }
 
   lastName(path: string, node: number): string {

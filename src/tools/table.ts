@@ -1,11 +1,19 @@
 import { core } from './core/index.js'
 import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration, Toolset } from './define.js'
+import { insights } from './insights/index.js'
+import { prompts } from './telemetry/prompts.js'
+import { telemetryReads } from './telemetry/reads.js'
+import { resources } from './telemetry/resources.js'
 import { completeTool, promptTool, resourceTool, type Tool } from './tool.js'
 
-const TOOLSET_LISTS: [Toolset, ToolDeclaration[]][] = [['core', core]]
+const TOOLSET_LISTS: [Toolset, ToolDeclaration[]][] = [
+  ['core', core],
+  ['telemetry', telemetryReads],
+  ['insights', insights],
+]
 
-export const RESOURCES: ResourceDeclaration[] = []
-export const PROMPTS: PromptDeclaration[] = []
+export const RESOURCES: ResourceDeclaration[] = resources
+export const PROMPTS: PromptDeclaration[] = prompts
 
 /** In the order of `tools/list`. */
 export const TOOLS: Tool[] = TOOLSET_LISTS.flatMap(([toolset, list]) => list.map((tool) => completeTool(toolset, tool)))
