@@ -14,6 +14,7 @@ export class Pool {
   readonly size: number
   readonly #piscina: Piscina<Task, Outcome>
   readonly #listeners = new Map<string, (progress: Progress) => void>()
+  readonly #running = new Set<Stop>()
 
   constructor(size: number, settings: ToolSettings, onWorkerError: (error: unknown) => void) {
     this.size = size
@@ -29,6 +30,10 @@ export class Pool {
       resourceLimits: { maxYoungGenerationSizeMb: 16, maxOldGenerationSizeMb: 1024 },
     })
     this.#piscina.on('error', onWorkerError)
+    // Git runs in groups of its own, which neither a crash nor a second Ctrl-C would reach.
+    process.on('exit', () => {
+      for (const { control } of this.#running) control.abandon()
+    })
     this.#piscina.on('message', (progress: Progress) => this.#listeners.get(progress.requestId)?.(progress))
   }
 
@@ -39,6 +44,7 @@ export class Pool {
   async run(task: Task, stop: Stop, onProgress?: (progress: Progress) => void): Promise<Outcome> {
     stop.control.throwIfStopped()
     if (onProgress) this.#listeners.set(task.requestId, onProgress)
+    this.#running.add(stop)
     let grace: NodeJS.Timeout | undefined
     try {
       return await new Promise<Outcome>((resolve, reject) => {
@@ -55,6 +61,7 @@ export class Pool {
       })
     } finally {
       clearTimeout(grace)
+      this.#running.delete(stop)
       stop.onStop = undefined
       this.#listeners.delete(task.requestId)
     }

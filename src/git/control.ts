@@ -69,6 +69,12 @@ export class Control {
     for (const group of this.cells.slice(1)) if (group > 0) this.endGroup(group)
   }
 
+  /** For an exit that cannot wait. A read holds no locks; a write is left to finish. */
+  abandon(): void {
+    if (this.writing) return
+    for (const group of this.cells.slice(1)) if (group > 0) signalGroup(group, 'SIGKILL')
+  }
+
   /** SIGTERM first, because git then removes its lock files. */
   endGroup(group: number): void {
     signalGroup(group, 'SIGTERM')

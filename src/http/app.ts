@@ -17,6 +17,8 @@ export interface HttpServer {
 
 const RECEIVE_TIMEOUT_MS = 60_000
 const IDLE_SWEEP_MS = 100
+/** How long a connection may stay after the last call was answered. */
+const LINGER_MS = 1000
 
 export async function serveOverHttp(services: Services): Promise<HttpServer> {
   const { config } = services
@@ -45,8 +47,12 @@ export async function serveOverHttp(services: Services): Promise<HttpServer> {
     url: app.listeningOrigin,
     async close() {
       stopping = true
+      // Fastify would listen until its `preClose` hooks end, and under steady load they would wait for ever.
+      app.server.close()
       // A connection that was busy when the server closed would otherwise stay open for its keep-alive time.
-      const sweep = setInterval(() => app.server.listening || app.server.closeIdleConnections(), IDLE_SWEEP_MS)
+      const sweep = setInterval(() => app.server.closeIdleConnections(), IDLE_SWEEP_MS)
+      // One that has sent no request, or half of one, never counts as idle.
+      void services.gateway.drain().then(() => setTimeout(() => app.server.closeAllConnections(), LINGER_MS).unref())
       await app.close()
       clearInterval(sweep)
     },
