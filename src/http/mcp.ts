@@ -57,7 +57,7 @@ export function serveMcp(
 
   async function answerOlder(request: FastifyRequest, reply: FastifyReply, client: Client): Promise<FastifyReply> {
     const messages = toMessages(request.body)
-    const version = headerValue(request, 'mcp-protocol-version')
+    const version = claimedVersion(request)
     const initializes = messages.some((message) => 'method' in message && message.method === 'initialize')
     if (!initializes && version !== undefined && !SUPPORTED_PROTOCOL_VERSIONS.includes(version)) {
       throw new MalformedMessage(
@@ -79,6 +79,8 @@ export function serveMcp(
       onNotification: (message) => request.headers.accept?.includes('text/event-stream') && emit(message),
       onDisconnect: (listener) => onDisconnect(reply, listener),
     })
+    const negotiated = responses.map(negotiatedVersion).find(Boolean)
+    if (negotiated) reply.header('mcp-protocol-version', negotiated)
     if (!events)
       return responses.length === 0
         ? reply.code(202).send()
@@ -102,7 +104,7 @@ export function serveMcp(
     }
     const { kind } = classifyInboundRequest({
       httpMethod: 'POST',
-      protocolVersionHeader: headerValue(request, 'mcp-protocol-version'),
+      protocolVersionHeader: claimedVersion(request),
       mcpMethodHeader: headerValue(request, 'mcp-method'),
       mcpNameHeader: headerValue(request, 'mcp-name'),
       body: request.body,
@@ -117,6 +119,18 @@ export function serveMcp(
     handler: (_, reply) =>
       reply.code(405).header('allow', 'POST').send({ error: 'Use POST /mcp, or GET /sse for the older transport.' }),
   })
+}
+
+/** Clients of git-telemetry-mcp name 2026-07-28 in the header, but frame their requests as in 2025. */
+function claimedVersion(request: FastifyRequest): string | undefined {
+  const version = headerValue(request, 'mcp-protocol-version')
+  const { params } = (request.body ?? {}) as { params?: { _meta?: unknown } }
+  const isFramed = params?._meta !== undefined || headerValue(request, 'mcp-method') !== undefined
+  return version === CURRENT_VERSION && !isFramed ? undefined : version
+}
+
+function negotiatedVersion(response: JSONRPCMessage): unknown {
+  return 'result' in response && response.result.protocolVersion
 }
 
 function onDisconnect({ raw }: FastifyReply, listener: () => void): void {

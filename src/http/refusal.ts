@@ -27,7 +27,9 @@ export function handleRefusals(app: FastifyInstance, { config, observer, logger 
     if (refusal.code === 'internal') logger.error({ err: error }, 'unexpected exception')
     for (const record of recordsOf(request, refusal.code)) observer(record)
     const body =
-      error instanceof MalformedMessage ? errorMessage(error.rpcCode, error.message) : { error: refusal.message }
+      error instanceof MalformedMessage
+        ? errorMessage(error.rpcCode, error.message, error.id)
+        : { error: refusal.message }
     return reply.code(refusal.status).headers(refusal.headers).send(body)
   })
 }

@@ -18,7 +18,7 @@ export function toolResult(reply: Reply): CallToolResult {
 }
 
 /** The text of a resource or a prompt, which have no error result of their own. */
-export function textOrThrow(reply: Reply): string {
+export function textOrThrow(reply: Reply, data?: { uri: string }): string {
   if (reply.kind !== 'failure') return reply.text
   if (reply.code === 'path_not_allowed' || reply.code === 'not_a_repository') {
     throw new ProtocolError(
@@ -26,7 +26,7 @@ export function textOrThrow(reply: Reply): string {
       'Invalid repo_path: name a git repository that you may use (see list_repositories).',
     )
   }
-  throw new ProtocolError(ERRORS[reply.code].kind === 'protocol' ? INVALID_PARAMS : INTERNAL_ERROR, reply.text)
+  throw new ProtocolError(ERRORS[reply.code].kind === 'protocol' ? INVALID_PARAMS : INTERNAL_ERROR, reply.text, data)
 }
 
 /** For a client that cannot be asked through the protocol. */

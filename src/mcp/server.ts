@@ -79,9 +79,8 @@ export function createServer(gateway: Gateway, client: Client): Server {
   server.setRequestHandler('resources/read', async ({ params: { uri } }, context) => {
     const [name = '', ...query] = uri.split('?')
     const args = { repo_path: new URLSearchParams(query.join('?')).get('repo_path') }
-    return {
-      contents: [{ uri, mimeType: 'application/json', text: textOrThrow(await call('resource', name, args, context)) }],
-    }
+    const text = textOrThrow(await call('resource', name, args, context), { uri })
+    return { contents: [{ uri, mimeType: 'application/json', text }] }
   })
 
   server.setRequestHandler('prompts/list', () => ({

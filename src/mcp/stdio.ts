@@ -1,6 +1,7 @@
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import type { Gateway } from '../gateway/gateway.js'
 import { unrestricted } from '../gateway/policy.js'
+import { Batches } from './batches.js'
 import { Channel } from './channel.js'
 import { errorMessage, INVALID_REQUEST, MalformedMessage, parseBody, toMessages } from './messages.js'
 import { createServer } from './server.js'
@@ -8,7 +9,8 @@ import { createServer } from './server.js'
 /** Serves one local user. Unlike the SDK's own transport, it answers a bad line and goes on. */
 export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (reason: string) => void): void {
   const client = { principal: unrestricted('local'), connection: `stdio ${process.pid} ${Date.now()}` }
-  const channel = new Channel((message) => process.stdout.write(`${JSON.stringify(message)}\n`))
+  const batches = new Batches((answer) => process.stdout.write(`${JSON.stringify(answer)}\n`))
+  const channel = new Channel((message) => batches.send(message))
   serveStdio(() => createServer(gateway, client), { transport: channel })
 
   const receive = (line: string): void => {
@@ -20,10 +22,15 @@ export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (r
         )
         const refusal = `The message is larger than ${maxLineBytes} bytes (--max-request-bytes).`
         void channel.send(errorMessage(INVALID_REQUEST, refusal, id ? JSON.parse(id[1] ?? id[2] ?? '') : null))
-      } else if (line.trim() !== '') for (const message of toMessages(parseBody(line.trim()))) channel.receive(message)
+      } else if (line.trim() !== '') {
+        const body = parseBody(line.trim())
+        const messages = toMessages(body)
+        batches.expect(messages, Array.isArray(body))
+        for (const message of messages) channel.receive(message)
+      }
     } catch (error) {
       if (!(error instanceof MalformedMessage)) throw error
-      void channel.send(errorMessage(error.rpcCode, error.message))
+      void channel.send(errorMessage(error.rpcCode, error.message, error.id))
     }
   }
   let pending = ''
