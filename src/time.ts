@@ -156,7 +156,8 @@ export function isoUtc(seconds: number): string {
 
 /** Reads `1786692600 +0200`. For a date that git cannot read it prints nothing, which counts as 1970. */
 export function parseRawDate(date: string): { time: number; zoneMinutes: number } {
-  const [time = 0, zone = 0] = date.split(' ').map(Number)
+  const time = Number.parseInt(date, 10) || 0
+  const zone = Number(date.slice(date.indexOf(' ') + 1))
   return { time: Math.min(time, LAST_PRINTABLE), zoneMinutes: Math.trunc(zone / 100) * 60 + (zone % 100) }
 }
 

@@ -50,19 +50,13 @@ export async function readCountRules(repo: Repository): Promise<CountRules> {
   return rules
 }
 
-/** The top `.gitattributes` and every tracked one: from the disk or, where it is not there, from the index. */
+/** The top `.gitattributes` and every tracked one. Like `git log`, it reads them from the disk alone. */
 async function readTreeAttributes(repo: Repository, stamps: Stamps): Promise<[path: string, text: string][]> {
-  const tracked = await listIndex(repo, undefined, [':(glob)**/.gitattributes'])
-  const blobs = new Map(tracked.filter(({ mode }) => mode.startsWith('100')).map(({ path, id }) => [path, id]))
-  const files: [string, string][] = []
-  for (const path of new Set(['.gitattributes', ...blobs.keys()])) {
-    // A crafted index can hold any path, and these are written out again.
-    if (path.split('/').includes('..')) continue
-    const file = join(repo.top, path)
-    const blob = blobs.get(path)
-    stamps.add(file)
-    if (entryAt(file)?.isFile()) files.push([path, readIfFile(file) ?? ''])
-    else if (blob) files.push([path, await repo.text('cat-file', ['blob', blob])])
-  }
-  return files
+  const tracked = (await listIndex(repo, undefined, [':(glob)**/.gitattributes'])).map(({ path }) => path)
+  // A crafted index can hold any path, and these are written out again.
+  const paths = [...new Set(['.gitattributes', ...tracked])].filter((path) => !path.split('/').includes('..'))
+  stamps.add(...paths.map((path) => join(repo.top, path)))
+  return paths
+    .filter((path) => entryAt(join(repo.top, path))?.isFile())
+    .map((path) => [path, readIfFile(join(repo.top, path)) ?? ''])
 }

@@ -7,6 +7,9 @@ import { splitStream } from './records.js'
 import type { Repository } from './repository.js'
 import { streamUntil } from './stream-until.js'
 
+// Git allocates and frees every blob. By default glibc returns that memory each time, which costs a seventh of the run.
+const KEEP_FREED_MEMORY = { MALLOC_TRIM_THRESHOLD_: String(2 ** 27), MALLOC_MMAP_THRESHOLD_: String(2 ** 25) }
+
 export interface CommitChanges {
   id: string
   changes: CountedChange[]
@@ -31,11 +34,20 @@ export function withCommitCounter<Result>(
     }
     // Unlike `git log`, plumbing does not read `diff.algorithm`.
     const algorithm = rules.algorithm ? [`--diff-algorithm=${rules.algorithm}`] : []
-    const args = ['--stdin', '--always', '--root', '-r', '--find-renames', ...algorithm, ...NUMSTAT_FLAGS]
+    const args = [
+      '--stdin',
+      '--always',
+      '--root',
+      '-r',
+      '--find-renames',
+      '--no-indent-heuristic',
+      ...algorithm,
+      ...NUMSTAT_FLAGS,
+    ]
     return use((ids, stopAt) => {
       const launch = repo.launch('diff-tree', args, {
         input: `${ids.join('\n')}\n`,
-        env: { GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, '.git/no-index') },
+        env: { ...KEEP_FREED_MEMORY, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, '.git/no-index') },
         overrides: [['attr.tree', '']],
         lowPriority: true,
       })

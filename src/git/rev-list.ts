@@ -21,12 +21,10 @@ export async function* streamGraph(repo: Repository, tips: string[], stopAt: num
   const args = ['--no-commit-header', '--encoding=UTF-8', '--date=raw', `--format=${NODE.format}`, '--stdin']
   const launch = repo.launch('rev-list', args, { input: `${tips.join('\n')}\n` })
   for await (const batch of NODE.read(streamUntil(repo, launch, stopAt))) {
-    yield batch.map(({ id, parents, date, author }) => ({
-      id,
-      parents: parents === '' ? [] : parents.split(' '),
-      ...parseRawDate(date),
-      author,
-    }))
+    yield batch.map(({ id, parents, date, author }) => {
+      const { time, zoneMinutes } = parseRawDate(date)
+      return { id, parents: parents === '' ? [] : parents.split(' '), time, zoneMinutes, author }
+    })
   }
 }
 

@@ -23,7 +23,7 @@ export async function commitsOnAllRefs(
   const { ancestry, wasIndexed } = await readGraph(index, context, tips, timeToStop(context.deadline))
   await index.release(context)
   const { time } = index.table.columns
-  const nodes = [...ancestry.order.filter((node) => time.get(node) >= since && time.get(node) <= until)]
+  const nodes = ancestry.select((node) => time.get(node) >= since && time.get(node) <= until)
   // The sort is stable, so within one second a commit stays ahead of its parent.
   nodes.reverse().sort((a, b) => time.get(b) - time.get(a))
   const ids = nodes.slice(0, most).map((node) => index.table.ids.hex(node))

@@ -1,4 +1,13 @@
+import { LRUCache } from 'lru-cache'
 import type { CommitTable } from './commit-table.js'
+
+const MAX_REMEMBERED_BYTES = 8 * 1024 * 1024
+
+/** A commit and its ancestors: flagged by node, and counted. */
+interface Past {
+  flags: Uint8Array
+  size: number
+}
 
 /** The commits that some tips reach, whatever their dates. */
 export class Ancestry {
@@ -8,6 +17,8 @@ export class Ancestry {
   readonly unread: number[] = []
   readonly #table: CommitTable
   readonly #positions: Int32Array
+  readonly #pasts = flagCache<Past>(({ flags }) => flags.length)
+  readonly #futures = flagCache<Uint8Array>((flags) => flags.length)
 
   constructor(table: CommitTable, tips: number[]) {
     this.#table = table
@@ -39,12 +50,38 @@ export class Ancestry {
     this.order = order.subarray(0, length)
   }
 
-  has(node: number): boolean {
-    return this.order[this.position(node)] === node
+  /** The nodes that match, in order. A typed array's own `filter` takes four times as long. */
+  select(matches: (node: number) => boolean): number[] {
+    const nodes: number[] = []
+    for (let at = 0; at < this.order.length; at++) {
+      if (matches(this.order[at] as number)) nodes.push(this.order[at] as number)
+    }
+    return nodes
   }
 
-  position(node: number): number {
-    return this.#positions[node] as number
+  /** A commit is in its own past. */
+  isInPast(ancestor: number, node: number): boolean {
+    const position = this.#positions[ancestor] as number
+    if (position >= (this.#positions[node] as number)) return ancestor === node
+    const future = this.#futures.get(ancestor) ?? this.withDescendants((other) => other === ancestor, position)
+    this.#futures.set(ancestor, future)
+    return future[node] === 1
+  }
+
+  pastOf(node: number): Past {
+    let past = this.#pasts.get(node)
+    if (past) return past
+    past = { flags: new Uint8Array(this.#positions.length), size: 0 }
+    past.flags[node] = 1
+    for (let at = this.#positions[node] as number; at >= 0; at--) {
+      const other = this.order[at] as number
+      if (past.flags[other] === 0) continue
+      past.size++
+      for (let which = 0; which < this.#table.parentCount(other); which++)
+        past.flags[this.#table.parent(other, which)] = 1
+    }
+    this.#pasts.set(node, past)
+    return past
   }
 
   /** Flags, by node, the commits that `matches` picks from position `from` on, and all that descend from them. */
@@ -61,4 +98,8 @@ export class Ancestry {
     }
     return flags
   }
+}
+
+function flagCache<Value extends object>(sizeCalculation: (value: Value) => number): LRUCache<number, Value> {
+  return new LRUCache({ maxSize: MAX_REMEMBERED_BYTES, sizeCalculation })
 }

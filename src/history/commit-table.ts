@@ -25,12 +25,14 @@ export class CommitTable {
   readonly ids: IdSet
   readonly strings: string[] = []
   readonly columns: Record<ColumnName, Column>
+  readonly #commitColumns: Column[]
   readonly #stringNumbers = new Map<string, number>()
 
   constructor(idBytes: number) {
     this.ids = new IdSet(idBytes)
     const columns = COLUMNS.map((name) => [name, new Column(name === 'time' ? new Float64Array() : undefined)])
     this.columns = Object.fromEntries(columns)
+    this.#commitColumns = COMMIT_COLUMNS.map((name) => this.columns[name])
   }
 
   get data(): TableData {
@@ -111,7 +113,9 @@ export class CommitTable {
 
   #withRow(node: number): number {
     if (node < this.columns.author.length) return node
-    for (const name of COMMIT_COLUMNS) this.columns[name].push(name === 'author' || name === 'changeCount' ? UNREAD : 0)
+    for (const column of this.#commitColumns) column.push(0)
+    this.columns.author.set(node, UNREAD)
+    this.columns.changeCount.set(node, UNREAD)
     return node
   }
 
@@ -133,8 +137,9 @@ export class CommitTable {
   #addChange(status: number, path: string, oldPath: string, additions: number, deletions: number): void {
     const { columns } = this
     columns.status.push(status)
-    columns.path.push(this.#numberOf(path))
-    columns.oldPath.push(this.#numberOf(oldPath))
+    const pathNumber = this.#numberOf(path)
+    columns.path.push(pathNumber)
+    columns.oldPath.push(oldPath === path ? pathNumber : this.#numberOf(oldPath))
     columns.additions.push(additions)
     columns.deletions.push(deletions)
   }

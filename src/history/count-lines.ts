@@ -8,7 +8,7 @@ import { shareWork } from './shared-work.js'
 const MAX_PROCESSES = 16
 const SMALL_BATCH = 48
 /** Bounds the objects that one git process keeps in memory. */
-const LARGE_BATCH = 1500
+const LARGE_BATCH = 4000
 const SAVE_EVERY_MS = 1000
 const REPORT_EVERY_MS = 250
 
@@ -31,7 +31,7 @@ export async function countLines(
   const work = async (queue: number[], processes: number, count: CountCommits): Promise<void> => {
     while (queue.length > 0) {
       // Neighbours share delta bases, so batches start long; they shrink so that all processes end together.
-      const size = Math.min(LARGE_BATCH, Math.max(SMALL_BATCH, Math.ceil(queue.length / (2 * processes))))
+      const size = Math.min(LARGE_BATCH, Math.max(SMALL_BATCH, Math.ceil(queue.length / (1.5 * processes))))
       const ids = queue.splice(0, size).map((node) => table.ids.hex(node))
       for await (const { id, changes } of count(ids, stopAt)) {
         const node = table.nodeOf(id)
@@ -45,6 +45,7 @@ export async function countLines(
   }
 
   await shareWork(index, context, stopAt, {
+    lock: 'counts.lock',
     size() {
       missing = missing.filter((node) => !table.isCounted(node))
       report()

@@ -60,17 +60,18 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
   const { since = 0, until = Number.POSITIVE_INFINITY, namesAt } = query
   const { ancestry } = await readGraph(index, context, [head], stopAt)
   const inWindow = (node: number): boolean => time.get(node) >= since && time.get(node) <= until
-  const window = ancestry.order.filter(inWindow)
+  const window = ancestry.select(inWindow)
   const [authors, files] = await Promise.all([
     readAuthors(repo, table, window),
     namesAt === 'head' ? filesAt(repo, head) : undefined,
   ])
   // Renames that matter can be in any later commit, whatever date it claims.
   const later = files && window.length > 0 ? ancestry.withDescendants((node) => time.get(node) >= since) : undefined
-  const wanted = later ? ancestry.order.filter((node) => later[node] === 1) : window
+  const wanted = later ? ancestry.select((node) => later[node] === 1) : window
   const { renames, gap, indexed, found } = await readChanges(index, context, { ancestry, wanted, files }, stopAt)
   const bytes = await index.release(context)
-  context.onIndexUse({ seconds: (performance.now() - started) / 1000, indexed, found, bytes })
+  const seconds = (performance.now() - started) / 1000
+  context.onIndexUse({ seconds, indexed, found, bytes })
 
   return {
     gaps: [...graphGaps(index, ancestry, since), ...(gap ? [gap] : [])],
@@ -90,7 +91,7 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
 }
 
 /** By string number. Git applies the mailmap for each query, so a change to it needs no new index. */
-async function readAuthors(repo: Repository, table: CommitTable, nodes: Int32Array): Promise<Map<number, Author>> {
+async function readAuthors(repo: Repository, table: CommitTable, nodes: number[]): Promise<Map<number, Author>> {
   const numbers = [...new Set(nodes.map((node) => table.columns.author.get(node)))]
   const recorded = numbers.map((number) => table.strings[number] as string)
   const mapped = await applyMailmap(repo, recorded)

@@ -1,5 +1,5 @@
 import { GatewayError } from '../errors.js'
-import { Ancestry } from './ancestry.js'
+import type { Ancestry } from './ancestry.js'
 import type { CommitIndex } from './commit-index.js'
 import type { HistoryContext } from './context.js'
 import { countLines } from './count-lines.js'
@@ -13,7 +13,7 @@ const MAX_COMMITS_BESIDE = 2000
 interface Request {
   ancestry: Ancestry
   /** In the order of the ancestry. */
-  wanted: Int32Array
+  wanted: number[]
   /** The files at the head, when renames are followed up to it. */
   files: ReadonlySet<string> | undefined
 }
@@ -37,14 +37,14 @@ export async function readChanges(
   const changes = await countAndFollow(index, context, request, stopAt)
   if (changes.gap) return changes
   // An old branch can edit a file that the main line renamed before the window. That rename is not in its past.
-  const flags = new Uint8Array(index.table.ids.size)
-  for (const stray of changes.renames.strays) {
-    const past = new Ancestry(index.table, [stray])
-    if (ancestry.order.length - past.order.length > wanted.length + MAX_COMMITS_BESIDE) continue
-    for (const node of ancestry.order) if (!past.has(node)) flags[node] = 1
-  }
-  for (const node of wanted) flags[node] = 1
-  const wider = ancestry.order.filter((node) => flags[node] === 1)
+  const pasts = changes.renames.strays
+    .map((stray) => ancestry.pastOf(stray))
+    .filter(({ size }) => ancestry.order.length - size <= wanted.length + MAX_COMMITS_BESIDE)
+  if (pasts.length === 0) return changes
+  const settled = new Uint8Array(index.table.ids.size).fill(1)
+  for (const { flags } of pasts) for (let node = 0; node < flags.length; node++) if (!flags[node]) settled[node] = 0
+  for (const node of wanted) settled[node] = 0
+  const wider = ancestry.select((node) => settled[node] === 0)
   if (wider.length === wanted.length) return changes
   const more = await countAndFollow(index, context, { ...request, wanted: wider }, stopAt)
   return { ...more, indexed: changes.indexed + more.indexed, found: Math.max(0, more.found - changes.indexed) }
@@ -60,19 +60,26 @@ async function countAndFollow(
   const { repo } = context
   // To git the commit at a shallow clone's cut adds every file.
   const cut = new Set(index.rules.boundary.map((id) => table.nodeOf(id)))
-  const needed = [...wanted].filter((node) => table.parentCount(node) < 2 && !cut.has(node))
-  let indexed = 0
-  let blobsMissing = false
-  try {
-    indexed = await countLines(index, context, needed, stopAt)
-  } catch (error) {
-    const isPartialClone = repo.config.entries.some(({ key }) => /\.(promisor|partialclone)$/.test(key))
-    if (!isPartialClone || !(error instanceof GatewayError) || error.code !== 'git_failed') throw error
-    blobsMissing = true
-  }
+  const needed = wanted.filter((node) => table.parentCount(node) < 2 && !cut.has(node))
+  const { indexed, blobsMissing } = await countAvailable(index, context, needed, stopAt)
   const counted = needed.filter((node) => table.isCounted(node))
   const renames = new Renames(table, ancestry, files)
   await pacedLoop(counted.length, repo.context.control, (at) => renames.add(counted[at] as number))
   const gap = counted.length < needed.length ? uncountedGap(counted.length, needed.length, blobsMissing) : undefined
   return { renames, gap, indexed, found: Math.max(0, counted.length - indexed) }
+}
+
+async function countAvailable(
+  index: CommitIndex,
+  context: HistoryContext,
+  nodes: number[],
+  stopAt: number,
+): Promise<{ indexed: number; blobsMissing: boolean }> {
+  try {
+    return { indexed: await countLines(index, context, nodes, stopAt), blobsMissing: false }
+  } catch (error) {
+    const isPartialClone = context.repo.config.entries.some(({ key }) => /\.(promisor|partialclone)$/.test(key))
+    if (!isPartialClone || !(error instanceof GatewayError) || error.code !== 'git_failed') throw error
+    return { indexed: 0, blobsMissing: true }
+  }
 }

@@ -16,6 +16,7 @@ export async function readGraph(
   let wasIndexed = true
   if (unread().length === 0) return { ancestry: index.ancestryOf(tips), wasIndexed }
   await shareWork(index, context, stopAt, {
+    lock: 'graph.lock',
     size: () => (unread().length === 0 ? 'none' : index.table.columns.parent.length > 0 ? 'small' : 'large'),
     async run() {
       wasIndexed = false

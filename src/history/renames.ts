@@ -1,11 +1,9 @@
-import { LRUCache } from 'lru-cache'
 import type { Ancestry } from './ancestry.js'
 import type { CommitTable } from './commit-table.js'
 
 const ADDED = 'A'.charCodeAt(0)
 const DELETED = 'D'.charCodeAt(0)
 const RENAMED = 'R'.charCodeAt(0)
-const MAX_REMEMBERED_BYTES = 32 * 1024 * 1024
 
 interface Rename {
   node: number
@@ -27,10 +25,6 @@ export class Renames {
   /** By path that the head lacks: the last commit to write it, and whether any commit took it away. */
   readonly #lastWrites = new Map<string, number>()
   readonly #departed = new Set<string>()
-  readonly #descendants = new LRUCache<number, Uint8Array>({
-    maxSize: MAX_REMEMBERED_BYTES,
-    sizeCalculation: (flags) => flags.length,
-  })
 
   /** `filesAtHead` is given when every commit up to the head will be added. */
   constructor(table: CommitTable, ancestry: Ancestry, filesAtHead?: ReadonlySet<string>) {
@@ -72,7 +66,10 @@ export class Renames {
       const { node: seenAt, to: name } = at
       const next = this.#renames
         .get(name)
-        ?.find((rename) => !followed.has(rename) && !this.#isInPast(rename.node, seenAt) && this.#held(name, rename))
+        ?.find(
+          (rename) =>
+            !followed.has(rename) && !this.#ancestry.isInPast(rename.node, seenAt) && this.#held(name, rename),
+        )
       if (!next) return name
       followed.add(next)
       at = next
@@ -83,17 +80,6 @@ export class Renames {
   #held(from: string, { node }: Rename): boolean {
     if (!this.#filesAtHead?.has(from)) return true
     const arrival = this.#lastArrivals.get(from)
-    return arrival !== undefined && !this.#isInPast(arrival, node)
-  }
-
-  #isInPast(ancestor: number, node: number): boolean {
-    const position = this.#ancestry.position(ancestor)
-    if (position >= this.#ancestry.position(node)) return ancestor === node
-    let flags = this.#descendants.get(ancestor)
-    if (!flags) {
-      flags = this.#ancestry.withDescendants((candidate) => candidate === ancestor, position)
-      this.#descendants.set(ancestor, flags)
-    }
-    return flags[node] === 1
+    return arrival !== undefined && !this.#ancestry.isInPast(arrival, node)
   }
 }

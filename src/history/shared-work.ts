@@ -9,6 +9,8 @@ import type { HistoryContext } from './context.js'
 const POLL_MS = 100
 
 interface Work {
+  /** The name of the file whose lock stands for this kind of work. */
+  lock: string
   /** Asked after each look at the disk. */
   size(): 'none' | 'small' | 'large'
   run(): Promise<void>
@@ -27,7 +29,7 @@ export async function shareWork(
   const { control } = context.repo.context
   for (;;) {
     // Locked before the look, so that whatever the last holder saved is seen.
-    const lock = tryFillLock(index.folder)
+    const lock = tryLock(index.folder, work.lock)
     try {
       await index.load(control)
       const size = work.size()
@@ -41,10 +43,10 @@ export async function shareWork(
   }
 }
 
-function tryFillLock(folder: string): { release(): void } | undefined {
+function tryLock(folder: string, name: string): { release(): void } | undefined {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
-    return tryLockFile(join(folder, 'fill.lock'))
+    return tryLockFile(join(folder, name))
   } catch (error) {
     if (!systemErrorCode(error)) throw error
     // Where no lock can be made no work can be shared either.
