@@ -3,9 +3,9 @@ import { startGateway } from './gateway.js'
 import { TestRepository, tempFolder } from './repository.js'
 
 /** A gateway over a new root, with a client, and a way to make repositories under that root. */
-export async function startTelemetry(t, args = [], { root = tempFolder(), cache = tempFolder(), env } = {}) {
+export async function startTelemetry(t, args = [], { root = tempFolder(), cache = tempFolder(), env, token } = {}) {
   const gateway = await startGateway(t, ['--allow-dir', root, '--cache-dir', cache, ...args], { env })
-  const client = await gateway.connect()
+  const client = await gateway.connect({ token })
   let made = 0
   const newPath = () => join(root, `repo-${made++}`)
   return {
