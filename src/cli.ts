@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { Command } from 'commander'
-import { buildConfig } from './config/config.js'
+import { addCommands } from './config/commands.js'
+import { loadConfig } from './config/load.js'
 import { serve } from './config/serve.js'
-import { addFlags, fromEnvironment, fromFlags, readSettings } from './config/sources.js'
+import { addFlags } from './config/sources.js'
 import { ConfigError } from './config/values.js'
 import { SERVER_INFO } from './version.js'
 
@@ -14,10 +15,8 @@ const program = addFlags(new Command(SERVER_INFO.name))
     'after',
     '\nEach flag is also a variable: --max-output-bytes is GIT_MCP_MAX_OUTPUT_BYTES.\nGIT_MCP_AUTH_TOKEN sets one bearer token.',
   )
-  .action(async (options: Record<string, unknown>) => {
-    const settings = readSettings([fromFlags(options), fromEnvironment(process.env)])
-    await serve(buildConfig(settings, process.env, process.cwd()))
-  })
+  .action((flags: Record<string, unknown>) => serve((running) => loadConfig(flags, running)))
+addCommands(program)
 
 try {
   await program.parseAsync()

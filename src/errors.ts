@@ -31,7 +31,10 @@ export const ERRORS = {
   too_large: { kind: 'failed', meaning: 'Input or intermediate output is past a stated limit' },
   git_failed: { kind: 'failed', meaning: 'Git ended with an error, which the text quotes' },
   io_failed: { kind: 'failed', meaning: 'The file system refused: full, read-only or not permitted' },
-  unavailable: { kind: 'failed', meaning: 'Redis or the identity provider cannot be reached' },
+  unavailable: {
+    kind: 'failed',
+    meaning: 'Redis or the identity provider cannot be reached, or a clone is not there yet',
+  },
   timeout: { kind: 'failed', meaning: 'The deadline passed' },
   cancelled: { kind: 'failed', meaning: 'The caller cancelled or disconnected' },
   worker_died: { kind: 'failed', meaning: 'The worker that ran the call ended' },

@@ -51,6 +51,7 @@ export class CallState {
       // Absent only for a tool that declares `withoutRepository`.
       repo: this.repo as Repository,
       scope: task.scope,
+      git: this.git,
       caller: task.caller,
       settings,
       deadline: task.deadline,

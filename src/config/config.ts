@@ -2,18 +2,24 @@ import { availableParallelism, homedir } from 'node:os'
 import { join } from 'node:path'
 import envPaths from 'env-paths'
 import type { GatewayConfig } from '../gateway/gateway.js'
-import type { PolicyConfig } from '../gateway/policy.js'
+import { type PolicyConfig, unrestricted } from '../gateway/policy.js'
 import { realPath } from '../git/scope.js'
+import { type Accounts, hashToken } from '../http/accounts.js'
 import type { HttpConfig } from '../http/services.js'
 import type { LogLevel } from '../observability/log.js'
+import type { ScheduledRepository } from '../repositories/schedule.js'
 import type { ToolSettings } from '../tools/context.js'
 import { SERVER_INFO } from '../version.js'
+import type { ConfigFile } from './file.js'
 import { describeHost, isRepository, repositoryAround, separateCommonDirectory } from './machine.js'
 import type { Settings } from './settings.js'
-import { ConfigError } from './values.js'
+import { ConfigError, isLoopback } from './values.js'
 
 export interface Config {
+  settings: Settings
   stdio: boolean
+  dataDir: string
+  repositories: ScheduledRepository[]
   gateway: GatewayConfig
   policy: PolicyConfig
   http: HttpConfig
@@ -22,23 +28,51 @@ export interface Config {
 
 const MOST_DEFAULT_WORKERS = 8
 
+interface Inputs {
+  settings: Settings
+  file: ConfigFile | undefined
+  env: NodeJS.ProcessEnv
+  cwd: string
+  /** The configuration that the gateway started with, when this one is for a reload. */
+  running: Config | undefined
+}
+
 /** Turns checked settings and the machine's facts into what each part of the gateway needs. */
-export function buildConfig(settings: Settings, env: NodeJS.ProcessEnv, cwd: string): Config {
-  const { stdio } = settings
-  const local = stdio || settings.auth_token === undefined
-  if (!stdio && local && !/^(localhost|::1|127(\.\d+){3})$/.test(settings.host)) {
+export function buildConfig({ settings, file, env, cwd, running }: Inputs): Config {
+  const { stdio } = running ?? settings
+  const accounts = stdio ? undefined : accountsOf(settings, file, running)
+  const local = accounts === undefined
+  if (!stdio && local && !isLoopback(settings.host)) {
     throw new ConfigError(
-      `--host ${settings.host} is beyond loopback, which needs authentication. Set GIT_MCP_AUTH_TOKEN.`,
+      `--host ${settings.host} is beyond loopback, which needs authentication. ` +
+        'Set GIT_MCP_AUTH_TOKEN, or name principals or oidc in a --config file.',
     )
   }
   const tools = toolSettings(settings, env, local)
   const cwdRepository = repositoryAround(realPath(cwd))
-  const places = allowedRoots(settings, cwdRepository)
-  if (places.length === 0 && !stdio) {
-    throw new ConfigError('No repository to serve. Start inside one, or pass --allow-dir or --repository.')
+  const dataDir = running?.dataDir ?? realPath(settings.data_dir ?? envPaths(SERVER_INFO.name, { suffix: '' }).data)
+  const repositories = (file?.repositories ?? []).map((repository) => ({
+    ...repository,
+    path: repository.path ?? realPath(join(dataDir, 'repositories', repository.name)),
+  }))
+  // A reload that takes the last repository away must not open the working directory instead.
+  const usesCwd = repositories.length === 0 && (running?.repositories.length ?? 0) === 0
+  const places = [
+    ...allowedRoots(settings, usesCwd ? cwdRepository : undefined).filter(
+      (root) => !repositories.some(({ path }) => path === root.path),
+    ),
+    ...repositories.map(({ name, path, settings }) => ({ name, path, settings, isRepository: true })),
+  ]
+  if (places.length === 0 && !stdio && !running) {
+    throw new ConfigError(
+      'No repository to serve. Start inside one, pass --allow-dir or --repository, or name some in a --config file.',
+    )
   }
   return Object.freeze({
+    settings,
     stdio,
+    dataDir,
+    repositories,
     gateway: {
       workers: settings.workers ?? (stdio ? 1 : Math.min(availableParallelism(), MOST_DEFAULT_WORKERS)),
       seconds: {
@@ -66,7 +100,7 @@ export function buildConfig(settings: Settings, env: NodeJS.ProcessEnv, cwd: str
       trustProxy: settings.trust_proxy,
       maxRequestBytes: settings.max_request_bytes,
       rateLimit: settings.rate_limit,
-      authToken: settings.auth_token,
+      accounts,
     },
     log: {
       level: settings.log_level,
@@ -74,6 +108,18 @@ export function buildConfig(settings: Settings, env: NodeJS.ProcessEnv, cwd: str
       auditFile: settings.audit_log,
     },
   })
+}
+
+/** Undefined for a gateway without authentication. A reload never changes whether it has any. */
+function accountsOf({ auth_token }: Settings, file: Inputs['file'], running: Inputs['running']): Accounts | undefined {
+  const configured = auth_token !== undefined || file?.accounts !== undefined
+  if (!configured && !running?.http.accounts) return undefined
+  if (running && !running.http.accounts) {
+    throw new ConfigError('The gateway started without authentication. Restart it to turn authentication on.')
+  }
+  const tokens = new Map(file?.accounts?.tokens)
+  if (auth_token !== undefined) tokens.set(hashToken(auth_token), unrestricted('token'))
+  return { tokens, oidc: file?.accounts?.oidc }
 }
 
 function allowedRoots({ allow_dir, repository }: Settings, cwdRepository: string | undefined): PolicyConfig['places'] {

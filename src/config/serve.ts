@@ -7,34 +7,47 @@ import type { Services } from '../http/services.js'
 import { serveOverStdio } from '../mcp/stdio.js'
 import { auditLog } from '../observability/audit.js'
 import { Log } from '../observability/log.js'
+import type { Metrics } from '../observability/metrics.js'
 import type { Observer } from '../observability/record.js'
 import { type Sink, toFile, toStderr } from '../observability/sinks.js'
 import { Redactor } from '../output/redact.js'
+import { RepositoryGauges } from '../repositories/gauges.js'
+import { Schedule } from '../repositories/schedule.js'
 import { MemoryStore } from '../store/memory.js'
+import type { Store } from '../store/store.js'
 import type { Config } from './config.js'
 import { requireRecentGit } from './machine.js'
+import { reloadOnHangUp } from './reload.js'
 import { ConfigError } from './values.js'
 
 /** How long a client that has stopped reading may hold up the exit. */
 const FLUSH_MS = 2000
 
 /** Starts the gateway, and stops it on a signal or when its client goes. */
-export async function serve(config: Config): Promise<void> {
+export async function serve(load: (running?: Config) => Promise<Config>): Promise<void> {
+  const config = await load()
   const redactor = new Redactor(config.gateway.tools.redactPatterns)
   const log = new Log(config.log.level, config.log.directory, redactor)
-  const observers: Observer[] = [auditLog(auditSink(config.log.auditFile), redactor), (record) => log.onCall(record)]
+  const audit = auditLog(auditSink(config.log.auditFile), redactor)
+  const observers: Observer[] = [
+    // Reading the gauges changes nothing and shows nobody anything.
+    (record) => (record.knownTool && record.tool === 'task:activity') || audit(record),
+    (record) => log.onCall(record),
+  ]
   const observer: Observer = (record) => {
     for (const observe of observers) observe(record)
   }
-  const store = new MemoryStore()
+  const store = await openStore(config.settings.redis_url, log)
   const gateway = new Gateway(config.gateway, new Policy(config.policy), store, observer, log.logger)
   requireRecentGit(config.gateway.tools.host)
 
   let http: HttpServer | undefined
+  let schedule: Schedule | undefined
   let stopping = false
   const stop = async (reason: string): Promise<void> => {
     if (stopping) return
     stopping = true
+    schedule?.follow([])
     await http?.close()
     await gateway.drain()
     await Promise.all([gateway.pool.close(), store.close()])
@@ -50,24 +63,39 @@ export async function serve(config: Config): Promise<void> {
     exitWhenFlushed(1)
   })
 
-  if (config.stdio) serveOverStdio(gateway, config.http.maxRequestBytes, stop)
-  else {
-    http = await listen({ config: config.http, gateway, store, observer, logger: log.logger }, observers)
+  if (config.stdio) {
+    serveOverStdio(gateway, config.http.maxRequestBytes, stop)
+    schedule = new Schedule(gateway, log.logger, undefined)
+  } else {
+    const metrics = await measure(gateway, store, observers)
+    schedule = new Schedule(gateway, log.logger, new RepositoryGauges(metrics))
+    http = await listen({ config: { ...config.http }, gateway, store, metrics, observer, logger: log.logger })
+    const lastReload = reloadOnHangUp(config, load, log, (next) => {
+      gateway.policy = new Policy(next.policy)
+      http?.reconfigure(next.http)
+      if (!stopping) schedule?.follow(next.repositories)
+    })
+    metrics.gauge('config_reload_ok', 'Whether the last reload succeeded', [], () => Number(lastReload.succeeded))
     log.lifecycle.info(`listening on ${http.url}/mcp in ${config.policy.mode} mode`)
   }
+  if (!stopping) schedule.follow(config.repositories)
   log.startHeartbeat()
 }
 
-/** Fastify and prom-client load only here, which keeps them out of a stdio start. */
-async function listen(services: Omit<Services, 'metrics'>, observers: Observer[]): Promise<HttpServer> {
-  const [{ serveOverHttp }, { Metrics }] = await Promise.all([
-    import('../http/app.js'),
-    import('../observability/metrics.js'),
-  ])
-  const {
-    config,
-    gateway: { pool, admission },
-  } = services
+// Ioredis, prom-client and Fastify load only where they are used, which keeps them out of a stdio start.
+
+async function openStore(redisUrl: string | undefined, log: Log): Promise<Store> {
+  if (redisUrl === undefined) return new MemoryStore()
+  const { RedisStore } = await import('../store/redis.js')
+  return RedisStore.open(redisUrl, (cause) =>
+    cause === undefined
+      ? log.lifecycle.info('Redis is back')
+      : log.logger.error({ cause }, 'Redis is down: limits are local, and confirmations are refused'),
+  )
+}
+
+async function measure({ pool, admission }: Gateway, store: Store, observers: Observer[]): Promise<Metrics> {
+  const { Metrics } = await import('../observability/metrics.js')
   const metrics = new Metrics()
   observers.push((record) => metrics.onCall(record))
   metrics.watchPool(() => ({
@@ -76,7 +104,14 @@ async function listen(services: Omit<Services, 'metrics'>, observers: Observer[]
     running: admission.running,
     waiting: admission.open - admission.running,
   }))
-  return serveOverHttp({ ...services, metrics }).catch((error) => {
+  metrics.gauge('store_up', '0 while Redis cannot be used', [], () => Number(store.problem === undefined))
+  return metrics
+}
+
+async function listen(services: Services): Promise<HttpServer> {
+  const { config } = services
+  const { serveOverHttp } = await import('../http/app.js')
+  return serveOverHttp(services).catch((error) => {
     if (!systemErrorCode(error)) throw error
     throw new ConfigError(`Cannot listen on --host ${config.host} --port ${config.port}: ${messageOf(error)}`)
   })

@@ -13,6 +13,8 @@ export interface Setting<Value = unknown> {
   default?: string
   /** It has no flag, which would show in the process list, and errors do not echo it. */
   secret?: true
+  /** It may hold a password, so errors do not echo it. */
+  sensitive?: true
 }
 
 const LOOPBACK = 'localhost,127.0.0.1,[::1]'
@@ -50,6 +52,7 @@ export const SETTINGS = {
     split: ',',
     default: TOOLSETS.join(),
   },
+  config: { argument: 'file', help: 'YAML file of settings, repositories and principals', parse: parse.path },
   data_dir: { argument: 'dir', help: "Managed clones. Without it: the user's data directory", parse: parse.path },
   cache_dir: { argument: 'dir', help: "The commit index. Without it: the user's cache directory", parse: parse.path },
   allowed_hosts: {
@@ -95,6 +98,7 @@ export const SETTINGS = {
     parse: parse.path,
   },
   audit_log: { argument: 'file', help: 'Audit records as JSON lines. Without it: stderr', parse: parse.path },
+  redis_url: { argument: 'url', help: 'The store that replicas share', parse: parse.redisUrl, sensitive: true },
   rate_limit: {
     argument: 'calls',
     help: 'Calls a minute for each caller; 0 turns it off',

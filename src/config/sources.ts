@@ -3,8 +3,8 @@ import { messageOf } from '../errors.js'
 import { ALIASES, flagOf, SETTINGS, type Setting, type SettingName, type Settings, variableOf } from './settings.js'
 import { ConfigError, logLevel } from './values.js'
 
-/** The texts that one source gives for a setting, and how to name that source in an error. */
-export type Source = (name: SettingName) => { texts: string[]; origin: string } | undefined
+/** The texts that one source gives for a setting, how to name that source in an error, and where its paths start. */
+export type Source = (name: SettingName) => { texts: string[]; origin: string; directory?: string } | undefined
 
 const ENTRIES = Object.entries(SETTINGS) as [SettingName, Setting][]
 
@@ -49,29 +49,30 @@ export function fromEnvironment(env: NodeJS.ProcessEnv): Source {
   }
 }
 
-/** For each setting, the first source that has it wins. */
 export function readSettings(sources: Source[]): Settings {
-  const values = ENTRIES.map(([name, setting]) => {
-    const { texts, origin } = sources.map((source) => source(name)).find(Boolean) ?? {
-      texts: setting.default === undefined ? [] : items(setting.default, setting.split),
-      origin: 'the default',
-    }
-    const parsed = texts.map((text) => {
-      try {
-        if (text === '') throw new Error('it cannot be empty')
-        return setting.parse(text)
-      } catch (error) {
-        throw new ConfigError(
-          `Invalid ${origin}${setting.secret ? '' : ` ${JSON.stringify(text)}`}: ${messageOf(error)}`,
-        )
-      }
-    })
-    return [name, setting.split ? parsed : parsed.at(-1)]
-  })
-  return Object.freeze(Object.fromEntries(values))
+  return Object.freeze(Object.fromEntries(ENTRIES.map(([name]) => [name, readSetting(name, sources)]))) as Settings
 }
 
-function items(text: string, split: Setting['split']): string[] {
+/** The first source that has the setting wins. */
+export function readSetting<Name extends SettingName>(name: Name, sources: Source[]): Settings[Name] {
+  const setting: Setting = SETTINGS[name]
+  const { texts, origin, directory } = sources.map((source) => source(name)).find(Boolean) ?? {
+    texts: setting.default === undefined ? [] : items(setting.default, setting.split),
+    origin: 'the default',
+  }
+  const parsed = texts.map((text) => {
+    try {
+      if (text === '') throw new Error('it cannot be empty')
+      return setting.parse(text, directory)
+    } catch (error) {
+      const shown = setting.secret || setting.sensitive ? '' : ` ${JSON.stringify(text)}`
+      throw new ConfigError(`Invalid ${origin}${shown}: ${messageOf(error)}`)
+    }
+  })
+  return (setting.split ? parsed : parsed.at(-1)) as Settings[Name]
+}
+
+export function items(text: string, split: Setting['split']): string[] {
   return split
     ? text
         .split(split)

@@ -10,8 +10,8 @@ import { MODES, type Mode } from '../tools/define.js'
 /** Stops the start. Its message is one line that names the setting. */
 export class ConfigError extends Error {}
 
-/** Each parser throws an Error whose message says what it expected. */
-export type Parse<Value> = (text: string) => Value
+/** Each parser throws an Error whose message says what it expected. Relative paths start at `directory`. */
+export type Parse<Value> = (text: string, directory?: string) => Value
 
 export function wholeNumber(least: number, most: number): Parse<number> {
   return (text) => {
@@ -42,8 +42,10 @@ export function choice<const Value extends string>(values: readonly Value[]): Pa
   }
 }
 
+const SWITCH = ['1', 'true', 'yes', 'on', '0', 'false', 'no', 'off']
+
 export function yesOrNo(text: string): boolean {
-  return /^(1|true|yes|on)$/.test(choice(['1', 'true', 'yes', 'on', '0', 'false', 'no', 'off'])(text.toLowerCase()))
+  return /^(1|true|yes|on)$/.test(choice(SWITCH)(text.toLowerCase()))
 }
 
 export function mode(text: string): Mode {
@@ -66,13 +68,24 @@ export function logLevel(text: string): LogLevel {
 }
 
 /** MCP clients start the gateway without a shell, so `~` arrives unexpanded. */
-export function path(text: string): string {
-  return resolve(text.replace(/^~(?=\/|$)/, homedir()))
+export function path(text: string, directory = '.'): string {
+  return resolve(directory, text.replace(/^~(?=\/|$)/, homedir()))
 }
 
-export function existingDirectory(text: string): string {
-  if (!statSync(path(text), { throwIfNoEntry: false })?.isDirectory()) throw new Error('no such directory')
-  return realpathSync.native(path(text))
+export function existingDirectory(text: string, directory?: string): string {
+  const absolute = path(text, directory)
+  if (!statSync(absolute, { throwIfNoEntry: false })?.isDirectory()) throw new Error('no such directory')
+  return realpathSync.native(absolute)
+}
+
+/** Links stay as they are: Kubernetes renews a secret by pointing one elsewhere. */
+export function existingFile(text: string, directory?: string): string {
+  if (statSync(path(text, directory), { throwIfNoEntry: false })?.isFile()) return path(text, directory)
+  throw new Error('no such file')
+}
+
+export function switchOr<Value>(other: Parse<Value>): Parse<boolean | Value> {
+  return (text, directory) => (SWITCH.includes(text.toLowerCase()) ? yesOrNo(text) : other(text, directory))
 }
 
 export function identity(text: string): Identity {
@@ -108,4 +121,48 @@ export function addressOrRange(text: string): string {
 export function token(text: string): string {
   if (/^\S+$/.test(text)) return text
   throw new Error('expected a token without white space')
+}
+
+export function sha256(text: string): string {
+  if (/^[0-9a-f]{64}$/i.test(text)) return text.toLowerCase()
+  throw new Error("expected a token's SHA-256 in 64 hex digits, as `token create` writes it")
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|\[::1\]|127(\.\d+){3})$/.test(host)
+}
+
+export function secureUrl(text: string): string {
+  const url = URL.canParse(text) && !/[\s"\\?#]/.test(text) ? new URL(text) : undefined
+  const isSecure = url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback(url.hostname))
+  if (isSecure && !url.username && !url.password) return text
+  throw new Error('expected an https URL without credentials or a query; http will do on loopback')
+}
+
+export function redisUrl(text: string): string {
+  if (/^rediss?:\/\/./.test(text) && URL.canParse(text)) return text
+  throw new Error('expected a URL such as redis://:password@host:6379/0, or rediss:// for TLS')
+}
+
+/** What git would take for a folder becomes an absolute path. */
+export function cloneUrl(text: string, directory?: string): string {
+  if (/^https?:\/\/[^/]*@|^\w+:\/\/[^/@]*:[^/@]*@/i.test(text)) {
+    throw new Error('it holds credentials, which callers could read in the clone. Use credentials.token_file')
+  }
+  const isFolder = !/^[^/]*:/.test(text)
+  if (isFolder) return path(text, directory)
+  if (/^(https?|ssh|file):\/\/[^\s-]\S*$/.test(text) || /^\w[\w.@-]*:(?!\/\/|:)\S+$/.test(text)) return text
+  throw new Error('expected an https, http, ssh or file URL, user@host:path, or a folder')
+}
+
+/** An OAuth scope, which goes between quotes in a header. */
+export function scope(text: string): string {
+  if (/^[!#-[\]-~]+$/.test(text)) return text
+  throw new Error('expected one scope, without spaces or quotes')
+}
+
+export function refPattern(text: string): string {
+  // In a list that adds up, "not main" would grant every other branch.
+  if (!/^(!|refs\/)|\s/.test(text)) return text
+  throw new Error('expected one pattern such as agent/*, without refs/heads/, spaces or a leading !')
 }

@@ -190,6 +190,7 @@ export class Gateway {
       control: stop.control.cells,
       deadline: stop.deadline,
       wantsProgress: call.onProgress !== undefined,
+      lowPriority: call.kind === 'task' && effect === 'read',
     }
     const run = (locateOnly: boolean): Promise<Answer> =>
       this.admission.inTurn(caller, stop, async () => {

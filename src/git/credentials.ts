@@ -34,7 +34,9 @@ export function networkAccess(
   }
   if (token_file) {
     // Bound to the host, so that a redirect or a second remote does not get the token.
-    const hosts = (settings.url ? [settings.url] : urls).filter((url) => /^https?:/.test(url) && URL.canParse(url))
+    const home = settings.url ?? config?.get('remote.origin.url')
+    const hosts = (home ? [home] : urls).filter((url) => /^https?:/.test(url) && URL.canParse(url))
+    if (typeof settings.lfs === 'string') hosts.push(settings.lfs)
     overrides.push(['credential.helper', ''])
     for (const url of hosts) overrides.push([`credential.${new URL(url).origin}.helper`, TOKEN_HELPER])
     Object.assign(env, { GIT_MCP_USERNAME: username, GIT_MCP_TOKEN_FILE: token_file })

@@ -1,4 +1,5 @@
 import { GatewayError } from '../errors.js'
+import { downloadNewLfsContent } from './lfs.js'
 import { listRefs } from './refs.js'
 import { type Remote, transfer } from './remote.js'
 import type { Repository } from './repository.js'
@@ -28,12 +29,15 @@ export async function fetchRemote(
   }: { refspecs?: string[] | undefined; prune?: boolean } = {},
 ): Promise<string> {
   const prefix = trackingPrefix(remote.name)
-  const alias = (await listRefs(repo, [prefix])).find(({ symref }) => symref !== '' && !symref.startsWith(prefix))
+  const before = await listRefs(repo, [prefix])
+  const alias = before.find(({ symref }) => symref !== '' && !symref.startsWith(prefix))
   if (alias) {
     throw new GatewayError(
       'unsafe_repository',
       `${alias.name} points at ${alias.symref}, which a fetch would then move.`,
     )
   }
-  return transfer(repo, 'fetch', remote, [prune ? '--prune' : '--no-prune', '--no-prune-tags'], refspecs)
+  const report = await transfer(repo, 'fetch', remote, [prune ? '--prune' : '--no-prune', '--no-prune-tags'], refspecs)
+  await downloadNewLfsContent(repo, remote, before)
+  return report
 }

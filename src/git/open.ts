@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import { GatewayError } from '../errors.js'
 import { type Layout, readLayout } from './layout.js'
 import { type GitContext, Repository } from './repository.js'
-import { grantedPlace, outsideGrant, realPath, type Scope } from './scope.js'
+import { grantedPlace, isWithin, outsideGrant, realPath, type Scope } from './scope.js'
 import { entryAt, targetOf } from './stamps.js'
 
 // Reading a layout starts git twice, which would triple the cost of a small call.
@@ -15,6 +15,9 @@ export async function openRepository(path: string, context: GitContext, shownAs:
   const real = realPath(path)
   if (!grantedPlace(scope, real) || real.includes('/mcp-gateway/operations/')) throw outsideGrant(shownAs, scope)
   const found = targetOf(real)
+  if (!found && scope.some(({ path, settings }) => settings?.url && isWithin(path, real) && !entryAt(path))) {
+    throw new GatewayError('unavailable', `'${shownAs}' is not cloned yet. Retry; if it stays so, tell the operator.`)
+  }
   if (!found) throw new GatewayError('not_a_repository', `not a git repository: ${shownAs} does not exist`)
   const directory = (found.isDirectory() ? real : dirname(real)).replace(/\/\.git(\/.*)?$/s, '') || '/'
   const { top, bare } = findTop(directory, scope, shownAs)

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path'
+import { GatewayError } from '../errors.js'
 import { type GitConfig, isTrue } from './config.js'
 import type { RepositorySettings } from './scope.js'
 
@@ -12,6 +13,7 @@ export const FIXED_OVERRIDES: Overrides = [
   ['core.fsmonitor', 'false'],
   ['core.alternateRefsCommand', 'true'],
   ['credential.helper', ''],
+  ['core.askPass', ''],
   ['gpg.program', 'false'],
   ['gpg.x509.program', 'false'],
   ['gpg.ssh.program', 'false'],
@@ -46,6 +48,13 @@ export const FIXED_OVERRIDES: Overrides = [
 
 const CARRIED_OVER = ['core.excludesfile', 'core.attributesfile', 'core.autocrlf', 'core.eol', 'core.safecrlf']
 const LFS_FILTER = { clean: 'git-lfs clean -- %f', smudge: 'git-lfs smudge -- %f', process: 'git-lfs filter-process' }
+// Only a transfer may use the network. Content that none has brought is checked out as its pointer.
+const LFS_OFFLINE: Overrides = [
+  ['lfs.url', 'file:///dev/null'],
+  ['lfs.skipdownloaderrors', 'true'],
+]
+/** With these git-lfs would run the repository's programs, or keep content outside it. */
+const UNSAFE_LFS_KEY = /^lfs\.(extension\.|customtransfer\.|(.*\.)?standalonetransferagent$|storage$)/s
 
 /** Through the environment, because `-c` cannot name a driver whose name holds `=`. */
 export function overrideEnvironment(overrides: Overrides): Record<string, string> {
@@ -68,6 +77,7 @@ export function disarm(config: GitConfig): Overrides {
   const mergeOptions = config.possible.filter(({ key }) => /^branch\..*\.mergeoptions$/s.test(key))
   return [
     ...each('filter', { clean: '', smudge: '', process: '', required: 'false' }),
+    ...each('lfs.extension', { clean: 'false', smudge: 'false' }),
     ...each('merge', { driver: 'false' }),
     ...each('hook', { enabled: 'false' }),
     ...mergeOptions.map(({ key }): Overrides[0] => [key, '']),
@@ -87,13 +97,21 @@ export function allowedFilters(settings: RepositorySettings): NonNullable<Reposi
 }
 
 /** Pins the commands of the filters that the operator allowed. */
-export function allowFilters(settings: RepositorySettings): Overrides {
-  return Object.entries(allowedFilters(settings)).flatMap(([name, commands]) =>
+export function allowFilters(settings: RepositorySettings, config: GitConfig): Overrides {
+  const unsafe = settings.lfs && config.possible.find(({ key }) => UNSAFE_LFS_KEY.test(key))
+  if (unsafe) {
+    throw new GatewayError(
+      'unsafe_repository',
+      `The repository's configuration sets ${unsafe.key}, which the gateway does not allow with LFS. Remove it.`,
+    )
+  }
+  const pinned = Object.entries(allowedFilters(settings)).flatMap(([name, commands]) =>
     Object.entries({ ...commands, required: 'true' }).map(([key, value]): Overrides[0] => [
       `filter.${name}.${key}`,
       value,
     ]),
   )
+  return settings.lfs ? [...pinned, ...LFS_OFFLINE] : pinned
 }
 
 /** Where git would look for hooks if they were allowed. */

@@ -1,4 +1,5 @@
 import { GatewayError } from '../errors.js'
+import { uploadLfsContent } from './lfs.js'
 import { branchRef } from './refs.js'
 import { type Remote, transfer } from './remote.js'
 import type { Repository } from './repository.js'
@@ -16,5 +17,6 @@ export async function pushBranch(repo: Repository, remote: Remote, branch: strin
       `The fetch refspec '${hijacking}' would let a push move local branches.`,
     )
   }
+  await uploadLfsContent(repo, remote, branchRef(branch))
   return transfer(repo, 'push', remote, [], [`${branchRef(branch)}:${branchRef(branch)}`])
 }

@@ -16,6 +16,8 @@ import { targetOf } from './stamps.js'
 /** A configured remote whose addresses have been checked, with what git needs to reach it and nothing else. */
 export interface Remote {
   name: string
+  /** Where git will really go. */
+  urls: string[]
   /** `--upload-pack` or `--receive-pack`: only the flag beats `remote.<name>.uploadpack`. */
   programFlag: string
   options: RunOptions
@@ -74,6 +76,7 @@ export async function openRemote(repo: Repository, name: string, direction: 'fet
   const count = repo.overridesFor(direction).length + overrides.length
   return {
     name,
+    urls,
     programFlag: `--${program}=${folders.length > 0 ? `GIT_CONFIG_COUNT=${count} git ` : 'git-'}${program}`,
     options: { overrides, env: { ...access.env, GIT_ALLOW_PROTOCOL: [...protocols].join(':') } },
     folders,
@@ -96,9 +99,11 @@ async function openFolder(repo: Repository, url: string): Promise<Repository> {
   // Not `resolve`: git follows a link before it applies a `..` that comes after it.
   const path = named.startsWith('/') ? named : `${repo.top}/${named}`
   const real = realPath(targetOf(path) ? path : `${path.replace(/\/+$/, '')}.git`)
+  // The operator's own url needs no grant.
+  const scope = [...repo.context.scope, ...(url === repo.settings.url ? [{ path: real, granted: true }] : [])]
   const folder = await openRepository(
     named.startsWith('~') ? resolve('/', named) : real,
-    repo.context,
+    { ...repo.context, scope },
     'the remote folder',
   )
   if (real === folder.top || real === folder.layout.gitDir) return folder

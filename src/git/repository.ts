@@ -110,7 +110,7 @@ export class Repository {
 
   overridesFor(command: Command): profile.Overrides {
     const { writes, hooks = [], signs } = rulesFor(command)
-    const filters = profile.allowFilters(this.settings)
+    const filters = profile.allowFilters(this.settings, this.config)
     // Even an empty `process` would switch off an allowed filter's `clean`.
     const isAllowedFilter = (key: string): boolean =>
       key.endsWith('.process') &&

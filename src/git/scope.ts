@@ -9,7 +9,8 @@ export interface RepositorySettings {
   /** `true` for the repository's own hooks, or a directory of hooks. */
   hooks?: boolean | string
   filters?: Record<string, { clean?: string; smudge?: string; process?: string }>
-  lfs?: boolean
+  /** `true` for the remote's own LFS server, or the URL of another. */
+  lfs?: boolean | string
   signing_key?: string
   check_exceptions?: string[]
 }

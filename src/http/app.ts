@@ -6,11 +6,14 @@ import { checkHostAndOrigin } from './origin.js'
 import { serveProbes } from './probes.js'
 import { createLimits } from './rate-limit.js'
 import { handleRefusals } from './refusal.js'
-import type { Services } from './services.js'
+import { serveResourceMetadata } from './resource-metadata.js'
+import type { HttpConfig, Services } from './services.js'
 import { serveSse } from './sse.js'
 
 export interface HttpServer {
   url: string
+  /** Takes over what a reload can change, and ends the streams of tokens that are gone. */
+  reconfigure(config: HttpConfig): void
   /** Stops accepting connections and resolves when the calls in flight are answered. */
   close(): Promise<void>
 }
@@ -41,10 +44,16 @@ export async function serveOverHttp(services: Services): Promise<HttpServer> {
   const limits = await createLimits(app, services)
   authenticate(app, services, limits)
   serveProbes(app, services, () => stopping)
-  serveMcp(app, services, limits, serveSse(app, services, limits))
+  serveResourceMetadata(app, services)
+  const streams = serveSse(app, services, limits)
+  serveMcp(app, services, limits, streams)
   await app.listen({ host: config.host, port: config.port })
   return {
     url: app.listeningOrigin,
+    reconfigure({ accounts, allowedHosts, allowedOrigins, rateLimit }) {
+      Object.assign(config, { accounts, allowedHosts, allowedOrigins, rateLimit })
+      streams.reauthenticate()
+    },
     async close() {
       stopping = true
       // Fastify would listen until its `preClose` hooks end, and under steady load they would wait for ever.

@@ -15,7 +15,7 @@ export function checkHostAndOrigin(app: FastifyInstance, { config }: Services): 
     if (routeOptions.config.public) return
     if (!validateHostHeader(headers.host, config.allowedHosts).ok)
       throw forbidden('This Host is not allowed (--allowed-hosts).')
-    if (config.authToken === undefined && FORWARDING_HEADERS.some((name) => name in headers)) {
+    if (!config.accounts && FORWARDING_HEADERS.some((name) => name in headers)) {
       throw forbidden('A forwarded request needs authentication, and this gateway has none set up.')
     }
   })

@@ -4,6 +4,7 @@ import type { Principal } from '../gateway/policy.js'
 import type { Metrics } from '../observability/metrics.js'
 import type { Observer } from '../observability/record.js'
 import type { Store } from '../store/store.js'
+import type { Accounts } from './accounts.js'
 
 export interface HttpConfig {
   host: string
@@ -14,11 +15,13 @@ export interface HttpConfig {
   maxRequestBytes: number
   /** Calls a minute for each caller; 0 for no limit. */
   rateLimit: number
-  authToken: string | undefined
+  /** Undefined when the gateway has no authentication. */
+  accounts: Accounts | undefined
 }
 
 /** What the plugins share. */
 export interface Services {
+  /** A reload changes it in place, so plugins read it for each request. */
   config: HttpConfig
   gateway: Gateway
   store: Store
@@ -31,6 +34,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** Set once the request is authenticated. */
     principal: Principal
+    /** Whom the request's token stands for after any reload; undefined once it is revoked. */
+    currentPrincipal: () => Principal | undefined
   }
   interface FastifyContextConfig {
     /** Needs no token and no allowed Host, so that probes can reach it by address. */

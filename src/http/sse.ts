@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { JSONRPCMessage } from '@modelcontextprotocol/server'
-import type { FastifyInstance } from 'fastify'
+import type { FastifyInstance, FastifyRequest } from 'fastify'
 import type { Client } from '../gateway/call.js'
 import { Channel } from '../mcp/channel.js'
 import { createServer } from '../mcp/server.js'
@@ -17,11 +17,14 @@ interface Stream {
   client: Client
   channel: Channel
   events: EventStream
+  currentPrincipal: FastifyRequest['currentPrincipal']
 }
 
 export interface SseStreams {
   /** Hands messages to the caller's stream of that id. False when it has none. */
   deliver(client: Client, messages: () => JSONRPCMessage[]): boolean
+  /** Ends each stream whose token no longer stands for the principal that opened it. */
+  reauthenticate(): void
 }
 
 /** The 2024 transport: replies come on `GET /sse`, and requests go to `POST /mcp?session_id=`. */
@@ -38,7 +41,7 @@ export function serveSse(app: FastifyInstance, { gateway }: Services, limits: Li
     }
     const events = new EventStream(reply)
     const channel = new Channel((message) => events.send('message', JSON.stringify(message)))
-    streams.set(id, { client, channel, events })
+    streams.set(id, { client, channel, events, currentPrincipal: request.currentPrincipal })
     reply.raw.on('close', () => {
       streams.delete(id)
       void channel.close()
@@ -61,6 +64,14 @@ export function serveSse(app: FastifyInstance, { gateway }: Services, limits: Li
       stream.client.principal = principal
       for (const message of messages()) stream.channel.receive(message)
       return true
+    },
+    reauthenticate() {
+      for (const [id, { client, channel, events, currentPrincipal }] of streams) {
+        if (currentPrincipal()?.name === client.principal.name) continue
+        streams.delete(id)
+        void channel.close()
+        events.end()
+      }
     },
   }
 }

@@ -15,6 +15,7 @@ const TOKEN_FORMATS: [kind: string, pattern: string][] = [
   ['SLACK_TOKEN', 'xox[baprs]-[A-Za-z0-9-]{10,}'],
   ['STRIPE_KEY', '[sr]k_live_[A-Za-z0-9]{24,}'],
   ['GITLAB_TOKEN', String.raw`gl(?:pat|ptt|rt|dt)-[\w-]{20,}`],
+  ['GATEWAY_TOKEN', 'gmg_[0-9a-f]{64}'],
   ['NPM_TOKEN', 'npm_[A-Za-z0-9]{20,}'],
   ['PYPI_TOKEN', String.raw`pypi-(?=[\w-]{0,40}[A-Za-z0-9]{16})[\w-]{16,}`],
   ['AZURE_KEY', '(?:Account|SharedAccess)Key=[A-Za-z0-9+/]{20,}=*|sig=(?<=[?&;]sig=)[A-Za-z0-9%+/]{20,}=*'],

@@ -15,5 +15,7 @@ export interface Store {
   /** Tells every replica, this one included. Never fails. */
   publish(message: string): void
   subscribe(listener: (message: string) => void): void
+  /** Why the shared store cannot be used now. */
+  readonly problem?: string | undefined
   close(): Promise<void>
 }

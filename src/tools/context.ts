@@ -1,5 +1,5 @@
 import type { Host, Identity } from '../git/host.js'
-import type { Repository } from '../git/repository.js'
+import type { GitContext, Repository } from '../git/repository.js'
 import type { Scope } from '../git/scope.js'
 
 /** The part of the configuration that workers get. It is fixed when the gateway starts. */
@@ -53,6 +53,8 @@ export interface IndexUse {
 export interface ToolContext {
   repo: Repository
   scope: Scope
+  /** For git outside any repository, as a clone is. */
+  git: GitContext
   caller: Caller
   settings: ToolSettings
   /** When the call is ended, in epoch milliseconds. A tool that can answer in part should do so before. */

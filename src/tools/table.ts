@@ -1,6 +1,7 @@
 import { core } from './core/index.js'
 import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration, Toolset } from './define.js'
 import { insights } from './insights/index.js'
+import { tasks } from './tasks/index.js'
 import { prompts } from './telemetry/prompts.js'
 import { telemetryReads } from './telemetry/reads.js'
 import { resources } from './telemetry/resources.js'
@@ -19,7 +20,12 @@ export const PROMPTS: PromptDeclaration[] = prompts
 export const TOOLS: Tool[] = TOOLSET_LISTS.flatMap(([toolset, list]) => list.map((tool) => completeTool(toolset, tool)))
 
 const BY_NAME = new Map(
-  [...TOOLS, ...RESOURCES.map(resourceTool), ...PROMPTS.map(promptTool)].map((tool) => [tool.name, tool]),
+  [
+    ...TOOLS,
+    ...RESOURCES.map(resourceTool),
+    ...PROMPTS.map(promptTool),
+    ...tasks.map((task) => completeTool('core', task)),
+  ].map((tool) => [tool.name, tool]),
 )
 
 /** A tool by its name, a resource as `resource:<uri>`, or a prompt as `prompt:<name>`. */

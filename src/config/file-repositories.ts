@@ -1,0 +1,96 @@
+import type { RepositorySettings } from '../git/scope.js'
+import { isRepository, separateCommonDirectory } from './machine.js'
+import * as parse from './values.js'
+import type { Entry } from './yaml.js'
+
+export interface NamedRepository {
+  name: string
+  /** Undefined for a managed one, which lives in the data directory. */
+  path: string | undefined
+  /** Set for a managed one. */
+  fetchSeconds: number | undefined
+  settings: RepositorySettings
+}
+
+const DEFAULT_FETCH_SECONDS = 300
+const KEYS = [
+  'path',
+  'url',
+  'fetch_every',
+  'credentials',
+  'hooks',
+  'filters',
+  'lfs',
+  'signing_key',
+  'check_exceptions',
+] as const
+
+/** The `repositories` section. */
+export function readRepositories(section: Entry): NamedRepository[] {
+  const repositories: NamedRepository[] = []
+  for (const [name, entry] of section.entries()) {
+    const repository = readRepository(name, entry)
+    // Names become folders, and some file systems ignore case.
+    const twin = repositories.find(
+      (other) => other.name.toLowerCase() === name.toLowerCase() || (other.path && other.path === repository.path),
+    )
+    if (twin) entry.fail(`it cannot be told from ${twin.name}: each repository needs a name and a path of its own`)
+    repositories.push(repository)
+  }
+  return repositories
+}
+
+function readRepository(name: string, entry: Entry): NamedRepository {
+  if (!/^[A-Za-z0-9][\w.-]{0,99}$/.test(name)) {
+    entry.fail('a name starts with a letter or digit and has at most 100 letters, digits and _ . -')
+  }
+  const fields = entry.fields(KEYS)
+  if (!fields.path === !fields.url) entry.fail('it needs either path or url, and not both')
+  if (fields.path) fields.fetch_every?.fail('only a repository with a url is fetched on a schedule')
+  return {
+    name,
+    path: fields.path?.value(repositoryTop),
+    fetchSeconds: fields.url && (fields.fetch_every?.value(parse.timeLimit) ?? DEFAULT_FETCH_SECONDS),
+    settings: {
+      url: fields.url?.value(parse.cloneUrl),
+      credentials: fields.credentials && readCredentials(fields.credentials),
+      hooks: fields.hooks?.value(parse.switchOr(parse.existingDirectory)),
+      filters: fields.filters && Object.fromEntries(fields.filters.entries().map(readFilter)),
+      lfs: fields.lfs?.value(parse.switchOr(parse.secureUrl)),
+      signing_key: fields.signing_key?.value(parse.existingFile),
+      check_exceptions: fields.check_exceptions?.list(String),
+    },
+  }
+}
+
+function repositoryTop(text: string, directory?: string): string {
+  const path = parse.existingDirectory(text, directory)
+  if (!isRepository(path) || path.endsWith('/.git')) throw new Error(`${path} is not the top of a git repository`)
+  const elsewhere = separateCommonDirectory(path)
+  if (elsewhere) throw new Error(`it is a linked worktree or a submodule of ${elsewhere}. Name that repository`)
+  return path
+}
+
+function readCredentials(entry: Entry): RepositorySettings['credentials'] {
+  const { token_file, username, ssh_key, known_hosts } = entry.fields([
+    'token_file',
+    'username',
+    'ssh_key',
+    'known_hosts',
+  ])
+  if (!ssh_key !== !known_hosts) entry.fail('ssh_key and known_hosts go together')
+  if (!token_file && (username || !ssh_key)) entry.fail('it needs token_file, or ssh_key with known_hosts')
+  return {
+    token_file: token_file?.value(parse.existingFile),
+    username: username?.value(parse.token),
+    ssh_key: ssh_key?.value(parse.existingFile),
+    known_hosts: known_hosts?.value(parse.existingFile),
+  }
+}
+
+function readFilter([name, entry]: [string, Entry]): [string, Record<string, string>] {
+  const commands = Object.entries(entry.fields(['clean', 'smudge', 'process']))
+  const has = (wanted: string): boolean => commands.some(([key]) => key === wanted)
+  if (!has('process') && !(has('clean') && has('smudge'))) entry.fail('it needs process, or both clean and smudge')
+  return [name, Object.fromEntries(commands.map(([key, command]) => [key, command.text()]))]
+}

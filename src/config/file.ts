@@ -1,0 +1,40 @@
+import type { Accounts } from '../http/accounts.js'
+import { readOidc, readPrincipals } from './file-principals.js'
+import { type NamedRepository, readRepositories } from './file-repositories.js'
+import { SETTINGS, type Setting, type SettingName } from './settings.js'
+import { items, type Source } from './sources.js'
+import { Entry, readYaml } from './yaml.js'
+
+export interface ConfigFile {
+  settings: Source
+  repositories: NamedRepository[]
+  /** Undefined when the file has neither `principals` nor `oidc`. */
+  accounts: Accounts | undefined
+}
+
+// A token in the clear does not belong in a file that is read, copied and committed.
+const KEYS = (Object.keys(SETTINGS) as SettingName[]).filter((name) => name !== 'config' && name !== 'auth_token')
+
+export function readConfigFile(path: string): ConfigFile {
+  const fields = new Entry(readYaml(path)).fields(['repositories', 'principals', 'oidc', ...KEYS])
+  const repositories = fields.repositories ? readRepositories(fields.repositories) : []
+  const names = repositories.map(({ name }) => name)
+  return {
+    settings(name) {
+      const entry = (fields as Partial<Record<SettingName, Entry>>)[name]
+      if (!entry) return undefined
+      const { split }: Setting = SETTINGS[name]
+      const texts = split ? entry.items().map((item) => item.text()) : [entry.text()]
+      return {
+        texts: split === ',' ? texts.flatMap((text) => items(text, split)) : texts,
+        origin: `${name} (${entry.location})`,
+        directory: entry.directory,
+      }
+    },
+    repositories,
+    accounts: (fields.principals ?? fields.oidc) && {
+      tokens: fields.principals ? readPrincipals(fields.principals, names) : new Map(),
+      oidc: fields.oidc && readOidc(fields.oidc, names),
+    },
+  }
+}

@@ -1,0 +1,18 @@
+import { buildConfig, type Config } from './config.js'
+import { fromEnvironment, fromFlags, readSetting, readSettings, type Source } from './sources.js'
+
+function commandLine(flags: Record<string, unknown>): Source[] {
+  return [fromFlags(flags), fromEnvironment(process.env)]
+}
+
+export function configPath(flags: Record<string, unknown>): string | undefined {
+  return readSetting('config', commandLine(flags))
+}
+
+/** Reads flags, variables and the config file. `running` is the configuration that a reload replaces. */
+export async function loadConfig(flags: Record<string, unknown>, running?: Config): Promise<Config> {
+  const path = configPath(flags)
+  const file = path === undefined ? undefined : (await import('./file.js')).readConfigFile(path)
+  const settings = readSettings([...commandLine(flags), ...(file ? [file.settings] : [])])
+  return buildConfig({ settings, file, env: process.env, cwd: process.cwd(), running })
+}

@@ -1,0 +1,69 @@
+import { mkdirSync, renameSync, rmSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { GatewayError } from '../errors.js'
+import { networkAccess } from './credentials.js'
+import { tryLockFile } from './file-lock.js'
+import { baseEnvironment } from './host.js'
+import { downloadNewLfsContent } from './lfs.js'
+import { openRepository } from './open.js'
+import { collect, type Output } from './process.js'
+import { FIXED_OVERRIDES, overrideEnvironment } from './profile.js'
+import { openRemote, protocolOf } from './remote.js'
+import type { GitContext } from './repository.js'
+import { headCommit } from './revisions.js'
+import { type Place, type RepositorySettings, realPath } from './scope.js'
+import { entryAt } from './stamps.js'
+
+/** Clones a managed repository beside its place and moves it in whole, so that no call sees half of it. */
+export async function cloneInto(place: Place, context: GitContext): Promise<void> {
+  // No repository's name starts with a dot.
+  const incoming = join(dirname(place.path), '.incoming')
+  const path = join(incoming, basename(place.path))
+  mkdirSync(incoming, { recursive: true })
+  const lock = tryLockFile(join(incoming, `.${basename(path)}.lock`))
+  if (!lock) throw new GatewayError('busy', 'Another gateway is cloning it.')
+  try {
+    if (entryAt(place.path)) return
+    rmSync(path, { recursive: true, force: true })
+    const flags = ['--quiet', '--no-checkout', '--no-local', '--template=']
+    await contactUrl('clone', flags, [path], place.settings ?? {}, context)
+    const repo = await openRepository(path, { ...context, scope: [{ ...place, path }] })
+    if (await headCommit(repo)) {
+      await downloadNewLfsContent(repo, await openRemote(repo, 'origin', 'fetch'), [])
+      await repo.run('reset', ['--quiet', '--hard'])
+    }
+    renameSync(path, place.path)
+  } finally {
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 })
+    lock.release()
+  }
+}
+
+/** Runs git against the operator's URL, with the operator's credentials and outside any repository. */
+export function contactUrl(
+  command: 'clone' | 'ls-remote',
+  flags: string[],
+  operands: string[],
+  settings: RepositorySettings,
+  context: GitContext,
+): Promise<Output> {
+  const { host } = context
+  const { url = '' } = settings
+  const protocol = protocolOf(url)
+  const access = networkAccess(host, settings, [url])
+  const overrides = [...FIXED_OVERRIDES, ...access.overrides]
+  if (protocol === 'file') {
+    const folder = realPath(url.startsWith('file://') ? fileURLToPath(url) : url)
+    overrides.push(['safe.directory', folder], ['safe.directory', join(folder, '.git')])
+    // For a folder git drops GIT_CONFIG_COUNT but keeps the keys.
+    flags = [...flags, `--upload-pack=GIT_CONFIG_COUNT=${overrides.length} git upload-pack`]
+  }
+  const env = {
+    ...baseEnvironment(host),
+    ...overrideEnvironment(overrides),
+    ...access.env,
+    GIT_ALLOW_PROTOCOL: protocol === 'http' ? 'http:https' : protocol,
+  }
+  return collect({ git: host.git, command, args: [...flags, '--', url, ...operands], cwd: '/', env }, context)
+}

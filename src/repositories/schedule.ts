@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
+import type { Logger } from 'pino'
+import type { Reply } from '../gateway/call.js'
+import type { Gateway } from '../gateway/gateway.js'
+import { unrestricted } from '../gateway/policy.js'
+import type { RepositorySettings } from '../git/scope.js'
+import type { RepositoryGauges } from './gauges.js'
+import { Lanes } from './lanes.js'
+
+export interface ScheduledRepository {
+  name: string
+  path: string
+  /** Set for a managed one. */
+  fetchSeconds: number | undefined
+  settings: RepositorySettings
+}
+
+const CLIENT = { principal: unrestricted('gateway:schedule') }
+const WINDOW_DAYS = [30, 7, 1]
+const ACTIVITY_SECONDS = 300
+const FIRST_RETRY_SECONDS = 2
+const TRANSFERS_AT_ONCE = 4
+
+/** Clones and fetches the managed repositories, and measures every named one, as tasks of the pool. */
+export class Schedule {
+  readonly #gateway: Gateway
+  readonly #logger: Logger
+  readonly #gauges: RepositoryGauges | undefined
+  readonly #running = new Map<ScheduledRepository, AbortController>()
+  // However many repositories there are, most of the pool stays with the callers.
+  readonly #transfers = new Lanes(TRANSFERS_AT_ONCE)
+  readonly #measurements = new Lanes(1)
+
+  /** Without gauges nothing is measured. */
+  constructor(gateway: Gateway, logger: Logger, gauges: RepositoryGauges | undefined) {
+    this.#gateway = gateway
+    this.#logger = logger
+    this.#gauges = gauges
+  }
+
+  /** Makes these the repositories that are looked after. One that has not changed keeps its rhythm. */
+  follow(repositories: ScheduledRepository[]): void {
+    for (const [running, stop] of this.#running) {
+      if (repositories.some((wanted) => isDeepStrictEqual(wanted, running))) continue
+      stop.abort()
+      this.#running.delete(running)
+      this.#gauges?.forget(running.name)
+    }
+    const kept = new Set([...this.#running.keys()].map(({ name }) => name))
+    for (const repository of repositories.filter(({ name }) => !kept.has(name))) {
+      const stop = new AbortController()
+      this.#running.set(repository, stop)
+      this.#lookAfter(repository, stop.signal).catch((error) => {
+        if (!stop.signal.aborted) this.#logger.error({ err: error, repository: repository.name }, 'schedule ended')
+      })
+    }
+  }
+
+  async #lookAfter(repository: ScheduledRepository, signal: AbortSignal): Promise<void> {
+    const { name, path, fetchSeconds } = repository
+    if (fetchSeconds !== undefined) this.#gauges?.expectFetches(name, fetchSeconds)
+    for (let failures = 0; ; ) {
+      const fetched = fetchSeconds === undefined || (await this.#transfer(repository, signal))
+      const measured = !existsSync(path) || (await this.#measure(name, signal))
+      failures = fetched && measured ? 0 : failures + 1
+      const retry = failures === 0 ? Infinity : FIRST_RETRY_SECONDS * 2 ** (failures - 1)
+      await sleep(1000 * Math.min(retry, fetchSeconds ?? ACTIVITY_SECONDS), undefined, { signal })
+    }
+  }
+
+  async #transfer({ name, path }: ScheduledRepository, signal: AbortSignal): Promise<boolean> {
+    const reply = await this.#transfers.run(() =>
+      existsSync(path)
+        ? this.#call('fetch', name, { repo_path: name }, signal)
+        : this.#call('clone', name, { repository: name }, signal),
+    )
+    if (reply.kind === 'result') this.#logger.debug({ repository: name }, reply.text)
+    if (reply.kind === 'result' || (reply.kind === 'failure' && reply.code !== 'busy')) {
+      this.#gauges?.onFetch(name, reply.kind === 'result')
+    }
+    return reply.kind === 'result'
+  }
+
+  async #measure(name: string, signal: AbortSignal): Promise<boolean> {
+    if (!this.#gauges) return true
+    for (const days of WINDOW_DAYS) {
+      const reply = await this.#measurements.run(() => this.#call('activity', name, { repo_path: name, days }, signal))
+      if (reply.kind !== 'result') return false
+      this.#gauges.onActivity(name, `${days}d`, reply.structured ?? {})
+    }
+    return true
+  }
+
+  /** Throws once the repository is no longer looked after. */
+  async #call(task: string, repository: string, args: Record<string, unknown>, signal: AbortSignal): Promise<Reply> {
+    signal.throwIfAborted()
+    const reply = await this.#gateway.call({ client: CLIENT, kind: 'task', name: task, args, signal })
+    signal.throwIfAborted()
+    if (reply.kind === 'failure') this.#logger.warn({ repository, cause: reply.text }, `scheduled ${task} failed`)
+    return reply
+  }
+}

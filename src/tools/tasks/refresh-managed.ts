@@ -1,0 +1,47 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { configuredUpstream } from '../../git/branch.js'
+import { fetchedRefs, fetchRemote, trackingPrefix } from '../../git/fetch.js'
+import { fastForward, isAncestor } from '../../git/merge.js'
+import { branchRef, shortName } from '../../git/refs.js'
+import { openRemote } from '../../git/remote.js'
+import { findCommit } from '../../git/revisions.js'
+import { readStatus } from '../../git/status.js'
+import { defineTool, type Plan } from '../define.js'
+import { RepoPath } from '../schemas.js'
+
+export const refreshManaged = defineTool({
+  name: 'task:fetch',
+  description: 'Fetch a managed clone, and fast-forward its checked-out branch when nothing is in the way.',
+  effect: 'transfer',
+  input: Type.Object({ repo_path: RepoPath }),
+  async run(_, { repo }): Promise<Plan<string>> {
+    if (repo.config.get('remote.origin.url') !== repo.settings.url) {
+      throw new GatewayError('wrong_state', "The clone's origin is not the configured url. Run doctor.")
+    }
+    const remote = await openRemote(repo, 'origin', 'fetch')
+    return {
+      changes: { refs: fetchedRefs('origin') },
+      quiet: true,
+      apply: () => fetchRemote(repo, remote, { prune: true }),
+    }
+  },
+  async afterTransfer(_, { repo }): Promise<Plan<string>> {
+    const leave = (reason: string): Plan<string> => ({ apply: async () => `Fetched; not fast-forwarded: ${reason}.` })
+    const { branch, head, entries } = await readStatus(repo)
+    const upstream = branch === undefined ? undefined : configuredUpstream(repo, branch)
+    if (branch === undefined || upstream?.remote !== 'origin') return leave('HEAD follows no branch of origin')
+    const tip = await findCommit(repo, trackingPrefix('origin') + shortName(upstream.ref))
+    if (tip === undefined || tip === head) return leave('there is nothing new')
+    if (entries.length > 0) return leave('the working tree has changes')
+    if (head !== undefined && !(await isAncestor(repo, head, tip))) return leave(`${branch} has commits of its own`)
+    return {
+      changes: { refs: [branchRef(branch)], index: true, incoming: tip },
+      quiet: true,
+      async apply() {
+        await fastForward(repo, tip, 'scheduled fetch')
+        return `Fetched, and fast-forwarded ${branch}.`
+      },
+    }
+  },
+})
