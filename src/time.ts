@@ -136,6 +136,11 @@ function parseColloquial(text: string, now: Date): Moment | undefined {
   if (text === 'yesterday') return period(at(1, 0), at(1, 24), 1)
   if (text === 'this week') return period(at((now.getDay() + 6) % 7, 0), at(0, 24), 1)
   if (text === 'this month') return period(at(now.getDate() - 1, 0), at(0, 24), 1)
+  const clock = parseClock(text)
+  if (clock) {
+    const start = new Date(now.getFullYear(), now.getMonth(), now.getDate() - clock.daysBack, clock.hour, clock.minute)
+    return { start: toSeconds(start), resolvedFrom: 'colloquial', confidence: 1 }
+  }
   const [, prefix, name = ''] = /^(?:(this|today|yesterday|last) )?(.*)$/.exec(text) ?? []
   const hours = PARTS_OF_DAY.get(name)
   const daysBack = prefix === 'yesterday' || prefix === 'last' ? 1 : 0
@@ -143,6 +148,15 @@ function parseColloquial(text: string, now: Date): Moment | undefined {
   if (!WEEKDAYS.includes(name) || (prefix && prefix !== 'last')) return undefined
   const sinceWeekday = (now.getDay() - WEEKDAYS.indexOf(name) + 7) % 7 || (prefix ? 7 : 0)
   return period(at(sinceWeekday, 0), at(sinceWeekday, 24), 0.9)
+}
+
+/** `9am`, `14:30`, `yesterday at noon` */
+function parseClock(text: string): { daysBack: number; hour: number; minute: number } | undefined {
+  const form = /^(?:(today|yesterday) )?(?:at )?(\d\d?)(?::([0-5]\d))? ?([ap]m)?$/
+  const [, day, hours, minutes, half] = form.exec(text.replace(/\bnoon$/, '12pm')) ?? []
+  if (!(minutes || half) || Number(hours) > (half ? 12 : 23)) return undefined
+  const hour = half ? (Number(hours) % 12) + (half === 'pm' ? 12 : 0) : Number(hours)
+  return { daysBack: day === 'yesterday' ? 1 : 0, hour, minute: Number(minutes ?? 0) }
 }
 
 export function toSeconds(date: Date): number {

@@ -28,3 +28,8 @@ export async function readReflogs(repo: Repository, refs: string[], maxCount: nu
     return { id, ref, position, ...parseRawDate(date), message }
   })
 }
+
+/** A rebase or a pull writes an entry for each step; its last one stands for it. */
+export function isIntermediateStep(message: string): boolean {
+  return /^(rebase|pull)[^:]*\((?!finish|abort)\w+\):/.test(message)
+}

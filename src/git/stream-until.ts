@@ -33,7 +33,7 @@ export async function* streamUntil(repo: Repository, launch: Launch, stopAt: num
     control.end()
   }, stopAt - Date.now())
   try {
-    yield* stream(launch, { control, onExit: (command, seconds) => repo.context.onExit(command, seconds) })
+    yield* stream(launch, { ...repo.context, control })
   } catch (error) {
     control.throwIfStopped()
     throw late ? new OutOfTime() : error

@@ -23,9 +23,14 @@ export async function countLines(
   let missing = nodes.filter((node) => !table.isCounted(node))
   if (missing.length === 0) return 0
   let counted = 0
-  const report = throttled(REPORT_EVERY_MS, () => {
-    context.progress(nodes.length - missing.length + counted, nodes.length, 'Indexing commits')
-  })
+  let reported = -1
+  const reportNow = (): void => {
+    const done = nodes.length - missing.length + counted
+    // The protocol wants each report to be larger than the last.
+    if (done > reported) context.progress(done, nodes.length, 'Indexing commits')
+    reported = done
+  }
+  const report = throttled(REPORT_EVERY_MS, reportNow)
   const save = throttled(SAVE_EVERY_MS, () => index.save(context))
 
   const work = async (queue: number[], processes: number, count: CountCommits): Promise<void> => {
@@ -48,7 +53,7 @@ export async function countLines(
     lock: 'counts.lock',
     size() {
       missing = missing.filter((node) => !table.isCounted(node))
-      report()
+      if (missing.length > SMALL_BATCH) reportNow()
       return missing.length === 0 ? 'none' : missing.length <= SMALL_BATCH ? 'small' : 'large'
     },
     run: () =>
@@ -62,6 +67,7 @@ export async function countLines(
         for (const end of ends) if (end.status === 'rejected' && !(end.reason instanceof OutOfTime)) throw end.reason
       }),
   })
+  if (reported >= 0) reportNow()
   return counted
 }
 

@@ -1,6 +1,6 @@
 import { GatewayError } from '../errors.js'
 import { readCommit } from '../git/log.js'
-import { readReflogs } from '../git/reflog.js'
+import { isIntermediateStep, readReflogs } from '../git/reflog.js'
 import { listRefs } from '../git/refs.js'
 import type { Repository } from '../git/repository.js'
 import { headCommit, resolveCommit } from '../git/revisions.js'
@@ -21,10 +21,7 @@ export async function resolveTime(repo: Repository, expression: string): Promise
   const { action, count } = parsed
   const entries = await readReflogs(repo, await refsThatRecord(repo, action), REFLOG_DEPTH)
   const verb = action === 'push' ? /^update by push/ : action === 'stash' ? /^/ : new RegExp(`^${action}\\b`)
-  // A rebase or a pull writes an entry for each step; its last one stands for it.
-  const matching = entries.filter(
-    ({ message }) => verb.test(message) && !/^[^:]*\((?!finish|amend|initial|merge)/.test(message),
-  )
+  const matching = entries.filter(({ message }) => verb.test(message) && !isIntermediateStep(message))
   const entry = matching[count - 1]
   if (entry) {
     return {

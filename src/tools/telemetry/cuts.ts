@@ -23,12 +23,12 @@ export class Cuts {
   }
 
   /** As much of a patch as could fit in a result. */
-  async patch(field: string, comparison: Comparison): Promise<string> {
-    const { repo, settings } = this.#context
+  async patch(field: string, comparison: Comparison, room = this.#context.settings.maxOutputBytes): Promise<string> {
+    const { repo } = this.#context
     let patch = ''
     for await (const chunk of streamPatch(repo, comparison)) {
       patch += chunk
-      if (patch.length < settings.maxOutputBytes + SECRET_MARGIN) continue
+      if (patch.length < room + SECRET_MARGIN) continue
       this.#ownUp(`${field} shows only the start of the patch; the git_diff tools give it all, in pages.`)
       const safe = this.#context.redact(patch).slice(0, -SECRET_MARGIN)
       return safe.slice(0, safe.lastIndexOf('\n') + 1)

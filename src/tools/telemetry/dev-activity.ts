@@ -5,7 +5,8 @@ import { defineTool } from '../define.js'
 import { optionalText } from '../schemas.js'
 import { type Activity, readActivity, sha8, within } from './activity.js'
 import { Cuts } from './cuts.js'
-import { madeCommit } from './reflog-actions.js'
+import { hidePasswordArguments } from './password-arguments.js'
+import { isWorthTelling } from './reflog-actions.js'
 import { parseShellHistory, type ShellCommand } from './shell-history.js'
 import { readHistoryTail } from './shell-history-file.js'
 import { resolveWindow, WINDOW_ARGUMENTS, type Window } from './window.js'
@@ -37,7 +38,7 @@ export async function describeDevActivity(
 ): Promise<object> {
   const { commands, remarks } = await readCommands(context, historyPath)
   const inWindow = within(window, commands)
-  const moves = reflog.filter(({ message }) => !madeCommit(message))
+  const moves = reflog.filter(({ message }) => isWorthTelling(message))
   const gitEvents = [
     ...commits.map(({ id, subject, date, time }) => ({
       type: 'commit',
@@ -57,7 +58,7 @@ export async function describeDevActivity(
     shell_commands: cuts
       .first('shell_commands', inWindow.reverse(), most)
       .reverse()
-      .map(({ time, command }) => ({ timestamp: isoUtc(time), command })),
+      .map(({ time, command }) => ({ timestamp: isoUtc(time), command: hidePasswordArguments(command) })),
     git_events: cuts
       .first('git_events', gitEvents, most, totalEvents)
       .map(({ type, id, message, date }) => ({ type, sha: sha8(id), message, date })),

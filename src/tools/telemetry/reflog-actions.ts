@@ -1,3 +1,5 @@
+import { isIntermediateStep } from '../../git/reflog.js'
+
 export interface Action {
   type: string
   detail: string
@@ -20,7 +22,7 @@ export function parseAction(message: string): Action {
   return { type: label === 'commit (amend)' ? 'amend' : (verb ?? label), detail, from: null, to: null }
 }
 
-/** Whether an entry only repeats what the commit that it made says. */
-export function madeCommit(message: string): boolean {
-  return parseAction(message).type === 'commit'
+/** False for an entry that only repeats its commit, for one step of a rebase, and for the reset inside a stash. */
+export function isWorthTelling(message: string): boolean {
+  return parseAction(message).type !== 'commit' && !isIntermediateStep(message) && message !== 'reset: moving to HEAD'
 }

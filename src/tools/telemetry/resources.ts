@@ -6,6 +6,9 @@ import { sessionTimeline } from './get-session-timeline.js'
 import { writeStandup } from './standup.js'
 import { resolveWindow } from './window.js'
 
+/** Far more than a resource can show, so that the size it reports for a cut patch is usually the true one. */
+const MAX_PATCH = 2 * 1024 * 1024
+
 export const resources: ResourceDeclaration[] = [
   {
     uri: 'telemetry://session/current',
@@ -34,7 +37,7 @@ export const resources: ResourceDeclaration[] = [
         context.partial(0.5, "This shallow clone may lack HEAD's parent, so the patch shows every file as added.")
       }
       const cuts = new Cuts(context)
-      const diff = await cuts.patch('diff', { revisions: [parents.split(' ')[0] || emptyTree(repo), id] })
+      const diff = await cuts.patch('diff', { revisions: [parents.split(' ')[0] || emptyTree(repo), id] }, MAX_PATCH)
       return { diff, ...cuts.flag }
     },
   },

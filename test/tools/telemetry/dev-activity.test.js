@@ -49,6 +49,24 @@ t.test('a long file is read from its end, and secrets are hidden', async (t) => 
   t.same(commandsOf(answer).slice(-2), ['step 998', 'login <REDACTED:GH_TOKEN>'])
 })
 
+t.test('passwords given as arguments are hidden, and look-alikes are not', async (t) => {
+  const shown = [
+    'mysql -u root -p@ db',
+    'curl -s -u name:@ https://example.com',
+    'docker login --password @ && sshpass -p @ ssh host',
+    'tool --api-key @ --verbose',
+    'mkdir -p dir && docker run -u 1000:1000 -p 80:80 image',
+    'docker login --password-stdin host; tool --token $TOKEN',
+  ]
+  const answer = await withHistory(
+    shown.map((line) => `: ${now}:0;${line.replaceAll('@', "'open sesame'")}\n`).join(''),
+  )
+  t.same(
+    commandsOf(answer),
+    shown.map((line) => line.replaceAll('@', '<REDACTED:PASSWORD>')),
+  )
+})
+
 t.test('missing, forbidden and irregular files get one answer, with the git half', async (t) => {
   const outside = join(home, 'private')
   writeFileSync(outside, `: ${now}:0;private\n`)

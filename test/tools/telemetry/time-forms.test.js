@@ -45,7 +45,14 @@ t.test('durations', async (t) => {
 
 t.test('days and their parts are local', async (t) => {
   const localHour = (iso) => ((seconds(iso) + OFFSET) % DAY) / 3600
-  const forms = { yesterday: [0, 0, 1], 'yesterday afternoon': [12, 17, 0.6], 'last night': [21, 0, 0.6] }
+  const forms = {
+    'yesterday at 2:30pm': [14.5, 14.5, 1],
+    '09:00': [9, 9, 1],
+    noon: [12, 12, 1],
+    yesterday: [0, 0, 1],
+    'yesterday afternoon': [12, 17, 0.6],
+    'last night': [21, 0, 0.6],
+  }
   for (const [form, expected] of Object.entries(forms)) {
     const { resolved_since, resolved_until, confidence } = await resolve(form, form)
     t.same([localHour(resolved_since), localHour(resolved_until), confidence], expected, form)
@@ -59,6 +66,8 @@ t.test('what cannot be read is an error with examples', async (t) => {
     '2024-02-30',
     '01/02/2024',
     'hour',
+    '25:00',
+    '9',
     '3 parsecs ago',
     '1.5 hours ago',
     ' ',
