@@ -34,9 +34,7 @@ export class Redactor {
     for (const secret of found) {
       const last = secrets.at(-1)
       if (!last || secret.start >= last.end) secrets.push(secret)
-      // A known format inside a guess names the secret better, and leaves the variable's name readable.
-      else if (secret.sure && !last.sure && secret.end >= last.end - 2) secrets[secrets.length - 1] = secret
-      else last.end = Math.max(last.end, secret.end)
+      else secrets[secrets.length - 1] = merge(last, secret)
     }
     return secrets
   }
@@ -70,6 +68,15 @@ export class Redactor {
       }
     }
   }
+}
+
+/** Two finds that overlap, as one. A known format names it, and keeps it sure. */
+function merge(first: Secret, second: Secret): Secret {
+  const [known, guess] = second.sure && !first.sure ? [second, first] : [first, second]
+  // When it is the whole value, give or take quotes, the variable's name can stay readable.
+  const isWholeValue = guess.valueAt !== undefined && known.start <= guess.valueAt && known.end >= guess.end - 2
+  if (known.sure && isWholeValue) return known
+  return { start: first.start, end: Math.max(first.end, second.end), kind: known.kind, sure: known.sure }
 }
 
 function safeCut(window: string, secrets: Secret[]): number {

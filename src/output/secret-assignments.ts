@@ -5,7 +5,8 @@ const NAME_END =
 const QUOTED = /(\\?["'`])([^\r\n]{0,512}?)\1/y
 const BARE = /["'`]?([^\s"'`]{1,512})/y
 const REST = /[^\s"'`]*/y
-const PLACEHOLDER = /^[$%<{[*]|\$\{|\{\{|^(x+|\.+|true|false|null|none|undefined|include|same-origin)$/i
+const PLACEHOLDER =
+  /^[%<{[*]|^\$(?!\w{1,10}\$)|\$\{|\{\{|^(x+|\.+|true|false|null|none|undefined|include|same-origin)$/i
 const TYPE_NAME = /^(string|number|boolean|required|optional|readonly|function|callable|undefined|unknown)\b/i
 
 /** `password = "..."` and its kin. The name is only a hint, so a value that reads like code stays. */
@@ -20,7 +21,8 @@ export function* findAssignments(text: string): Generator<Secret> {
     if (end === undefined) continue
     const start = index - prefix.length
     const quotedName = /^["']/.test(operator) && text[start - 1] === operator[0]
-    yield { start: quotedName ? start - 1 : start, end, kind: 'SECRET_KV', sure: false }
+    const valueAt = names.lastIndex + (/^\\?["'`]/.exec(text.slice(names.lastIndex, end))?.[0].length ?? 0)
+    yield { start: quotedName ? start - 1 : start, end, kind: 'SECRET_KV', sure: false, valueAt }
     names.lastIndex = end
   }
 }
@@ -39,13 +41,17 @@ function secretValueEnd(text: string, from: number, name: string, operator: stri
   const bare = BARE.exec(text)?.[1]
   if (bare === undefined || bare.length < (isPassword && /\d/.test(bare) ? 4 : 8)) return undefined
   const isSetting = operator === '=' && name === name.toUpperCase()
-  if (PLACEHOLDER.test(bare) || readsLikeCode(bare, isSetting)) return undefined
+  // A string too long for `QUOTED` is still no code.
+  const isLongString = BARE.lastIndex - from > 512
+  if (PLACEHOLDER.test(bare) || (!isLongString && readsLikeCode(bare, isSetting))) return undefined
   REST.lastIndex = BARE.lastIndex
   REST.test(text)
   return REST.lastIndex
 }
 
 function readsLikeCode(value: string, isSetting: boolean): boolean {
+  // One AWS secret key in 64 starts like a path, and many a password like an operator.
+  if (/^(?=.*\d)(?=.*[A-Z])\/[A-Za-z0-9+/]{39}$|^[&!@][A-Za-z]+\d{3,}\W?$/.test(value)) return false
   if (/^[=:>&!(/~@\\]|^\.\.?\/|^https?:/.test(value) && !isSetting) return true
   if (/^[A-Za-z_][\w.?!]*(\(|\[|<\w|->|::)/.test(value) || TYPE_NAME.test(value)) return true
   if (isSetting) return false

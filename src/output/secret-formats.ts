@@ -4,14 +4,19 @@ export interface Secret {
   kind: string
   /** A key or token format, rather than a guess from a name or a position. */
   sure: boolean
+  /** For a guess: where the value starts, behind the name that gave it away. */
+  valueAt?: number
 }
 
-// Each pattern starts at a word boundary and repeats only single classes, so matching is linear.
+// What may stand before a token that a longer word could hold: a boundary, a patch's minus sign, or an escape.
+const BEFORE = String.raw`(?:^|[^\w-]|(?:^|[\n\t:])[-+ ]?-|\\[nrt]|%[0-9A-F]{2})`
+
+// Each pattern repeats only single classes, and none can fail twice over one long word, so matching is linear.
 const TOKEN_FORMATS: [kind: string, pattern: string][] = [
   ['AWS_KEY', '(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Z0-9])'],
   ['GH_TOKEN', String.raw`gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{20,}`],
-  ['JWT', String.raw`eyJ(?<![\w-]eyJ)[\w-]{4,}\.[\w-]{4,}\.[\w-]*`],
-  ['API_KEY', String.raw`sk-(?<![\w-]sk-)(?:(?:proj|ant)-[\w-]{20,}|(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]{20,})`],
+  ['JWT', String.raw`eyJ(?<=${BEFORE}eyJ)[\w-]{4,}\.[\w-]{4,}\.[\w-]*`],
+  ['API_KEY', String.raw`sk-(?<=${BEFORE}sk-)(?:(?:proj|ant)-[\w-]{20,}|(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]{20,})`],
   ['SLACK_TOKEN', 'xox[baprs]-[A-Za-z0-9-]{10,}'],
   ['STRIPE_KEY', '[sr]k_live_[A-Za-z0-9]{24,}'],
   ['GITLAB_TOKEN', String.raw`gl(?:pat|ptt|rt|dt)-[\w-]{20,}`],
@@ -29,9 +34,10 @@ export function* findTokens(text: string): Generator<Secret> {
     yield { start: match.index, end: match.index + match[0].length, kind, sure: true }
   }
   // An Azure DevOps token has 84 characters, with its mark near the end.
-  if (!text.includes('AZDO')) return
-  for (const { index, 0: token } of text.matchAll(/\b[A-Za-z0-9]{75,76}AZDO[A-Za-z0-9]{4,5}\b/g)) {
-    yield { start: index, end: index + token.length, kind: 'AZURE_KEY', sure: true }
+  for (const { index, 0: end, 1: front = '' } of text.matchAll(
+    /AZDO(?<=([A-Za-z0-9]{75,76})AZDO)[A-Za-z0-9]{4,5}\b/g,
+  )) {
+    yield { start: index - front.length, end: index + end.length, kind: 'AZURE_KEY', sure: true }
   }
 }
 
@@ -43,7 +49,8 @@ const USER_INFO = /:\/\/([^\s/@:"'`<>]{0,256})(?::([^\s/"'`<>]{1,512}))?@(?=[\w[
 export function* findTransportCredentials(text: string): Generator<Secret> {
   for (const { index, 0: header, 1: value } of text.matchAll(AUTHORIZATION)) {
     if (value && /^(tokens?|auth|authentication|scheme|header|credentials)\.?$/i.test(value)) continue
-    yield { start: index, end: index + header.length, kind: 'AUTH_HEADER', sure: false }
+    const end = index + header.length
+    yield { start: index, end, kind: 'AUTH_HEADER', sure: false, ...(value && { valueAt: end - value.length }) }
   }
   for (const { index, 0: front, 1: user = '', 2: password } of text.matchAll(USER_INFO)) {
     const secret = password === undefined ? user.length >= 20 && /^[\w-]+$/.test(user) : !/^(\$|%s|\{)/.test(password)

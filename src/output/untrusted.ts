@@ -1,5 +1,5 @@
 const INSTRUCTIONS =
-  /(?:ignore|disregard|forget) (?:all |any |the |your ){0,2}(?:previous|above|prior|earlier) instructions|disregard all prior|you are now\b/i
+  /(?:ignore|disregard|forget)\s{1,8}(?:(?:all|any|the|your)\s{1,8}){0,2}(?:previous|above|prior|earlier)\s{1,8}instructions|disregard all prior|you are now\b/i
 const MARKER_LOOKALIKE = /<<<(?=\s{0,3}(?:(?:BEGIN|END)[\s_]{1,3})?UNTRUSTED|\s{0,3}END\s{0,3}>>>)/gi
 
 /** Keeps repository text from opening or closing an untrusted block. */
