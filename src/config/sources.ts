@@ -35,7 +35,7 @@ export function fromFlags(options: Record<string, unknown>): Source {
     const texts = [given]
       .flat()
       .map(String)
-      .flatMap((text) => (split === ',' ? items(text, split) : [text]))
+      .flatMap((text) => (split === ',' && text !== '' ? items(text, split) : [text]))
     return name === 'log_level' && texts.at(-1) === '' ? undefined : { texts, origin: flagOf(name) }
   }
 }

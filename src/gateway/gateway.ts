@@ -3,6 +3,7 @@ import type { Logger } from 'pino'
 import { ERRORS, GatewayError } from '../errors.js'
 import type { CallRecord, Observer } from '../observability/record.js'
 import { prettyJson } from '../output/fit-json.js'
+import { Redactor } from '../output/redact.js'
 import type { Store } from '../store/store.js'
 import type { Session, ToolSettings } from '../tools/context.js'
 import { envelope } from '../tools/envelope.js'
@@ -35,6 +36,7 @@ export class Gateway {
   readonly pool: Pool
   readonly admission: Admission
   readonly #observer: Observer
+  readonly #redactor: Redactor
   readonly #sessions: Sessions
   readonly #confirmations: Confirmations
   readonly #writes = new WriteQueues()
@@ -54,6 +56,7 @@ export class Gateway {
       openPerCaller: config.queuePerCaller,
     })
     this.#observer = observer
+    this.#redactor = new Redactor(config.tools.redactPatterns)
     this.#sessions = new Sessions(store)
     this.#confirmations = new Confirmations(store, config.seconds.confirmation)
   }
@@ -71,6 +74,21 @@ export class Gateway {
     const reply = this.#recorded(call)
     this.#inFlight.add(reply)
     return reply.finally(() => this.#inFlight.delete(reply))
+  }
+
+  /** Leaves the record of a call that the protocol layer refused for its shape. */
+  recordRefusal({ principal }: Client, params: unknown, outcome: 'invalid_arguments' | 'malformed_request'): void {
+    const { name, uri, arguments: args } = (params ?? {}) as Record<string, unknown>
+    const tool = [name, uri].find((value) => typeof value === 'string')
+    this.#observer({
+      requestId: randomUUID(),
+      principal: principal.name,
+      tool,
+      knownTool: false,
+      args,
+      outcome,
+      seconds: 0,
+    })
   }
 
   /** Resolves when no call is in flight. */
@@ -96,7 +114,8 @@ export class Gateway {
       if (!tool) throw new GatewayError('unknown_tool', `Unknown ${call.kind}: ${call.name.slice(0, 200)}`)
       reply = await this.#authorised(call, tool, record)
     } catch (error) {
-      if (error instanceof GatewayError) reply = { kind: 'failure', code: error.code, text: error.message }
+      if (error instanceof GatewayError)
+        reply = { kind: 'failure', code: error.code, text: this.#redactor.text(error.message) }
       else reply = { kind: 'failure', code: 'internal', text: '' }
       if (reply.code === 'internal') record.detail = error instanceof Error ? error.stack : String(error)
     }

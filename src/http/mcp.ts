@@ -48,6 +48,9 @@ export function serveMcp(
         authInfo: { token: '', clientId: client.principal.name, scopes: [], extra: { client } },
       },
     )
+    // The SDK's own checks of headers and framing, which come before any handler.
+    if (response.status === 400)
+      gateway.recordRefusal(client, (request.body as { params?: unknown } | null)?.params, 'malformed_request')
     if (!response.headers.get('content-type')?.startsWith('application/json')) return reply.send(response)
     return reply
       .code(response.status)

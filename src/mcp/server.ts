@@ -40,8 +40,23 @@ const CONFIRM_FORM = {
 /** The MCP face of the gateway, for one connection or one stateless request. */
 export function createServer(gateway: Gateway, client: Client): Server {
   const server = new Server(SERVER_INFO, OPTIONS)
-  const call = (kind: Call['kind'], name: string, args: Call['args'], context: ServerContext): Promise<Reply> =>
-    gateway.call({ client, kind, name, args, signal: context.mcpReq.signal, onProgress: progressReporter(context) })
+  // A request's signal is the one thing that its middleware and its handler share.
+  const reachedGateway = new WeakSet<AbortSignal>()
+  const call = (kind: Call['kind'], name: string, args: Call['args'], context: ServerContext): Promise<Reply> => {
+    const { signal } = context.mcpReq
+    reachedGateway.add(signal)
+    return gateway.call({ client, kind, name, args, signal, onProgress: progressReporter(context) })
+  }
+  for (const method of ['tools/call', 'resources/read', 'prompts/get']) {
+    server.use(method, async (request, context, next) => {
+      try {
+        return await next(request, context)
+      } finally {
+        if (!reachedGateway.has(context.mcpReq.signal))
+          gateway.recordRefusal(client, request.params, 'invalid_arguments')
+      }
+    })
+  }
   const offered = (name: string): boolean => {
     const tool = findTool(name)
     return tool !== undefined && gateway.offers(client, tool)

@@ -13,8 +13,14 @@ const HANDLES = new Set(['session_id', 'confirmation_id'])
 export function auditLog(sink: Sink, redactor: Redactor): Observer {
   const shorten = (text: string, key?: string): string => {
     if (key !== undefined && HANDLES.has(key)) return '<REDACTED:HANDLE>'
-    const safe = redactor.text(text.slice(0, MAX_SCANNED))
-    return safe.length > MAX_TEXT ? `${safe.slice(0, MAX_TEXT)}... (${text.length} characters)` : safe
+    const scanned = text.slice(0, MAX_SCANNED)
+    // The name of a field can be all that gives its value away.
+    const named = key !== undefined && redactor.find(`${key}=${JSON.stringify(scanned)}`)[0]
+    if (named && named.kind === 'SECRET_KV' && named.start < key.length) return '<REDACTED:SECRET_KV>'
+    if (text.length <= MAX_TEXT) return redactor.text(text)
+    // Cut by the place in the original: hidden secrets shrink it, which would bring the scan's ragged end into view.
+    const straddling = redactor.find(scanned).find(({ start, end }) => start < MAX_TEXT && end > MAX_TEXT)
+    return `${redactor.text(text.slice(0, straddling?.end ?? MAX_TEXT))}... (${text.length} characters)`
   }
   return ({ requestId, principal, address, tool, knownTool, args, outcome, seconds, trace }) => {
     const record = {

@@ -44,6 +44,8 @@ export function toDailyFile(directory: string): Sink {
     } catch (error) {
       if (!complained) toStderr(`${JSON.stringify({ level: 'warn', msg: `no log file: ${messageOf(error)}` })}\n`)
       complained = true
+      // The directory may have been cleared away, as caches are.
+      today = ''
     }
   }
 }

@@ -1,0 +1,82 @@
+import { setImmediate as tick } from 'node:timers/promises'
+import t from 'tap'
+import { Admission } from '../../src/gateway/admission.js'
+import { Stop } from '../../src/gateway/stop.js'
+import { WriteQueues } from '../../src/gateway/write-queues.js'
+
+/** Calls that run until the test ends them. */
+function calls(t, inTurn) {
+  const started = []
+  const finishers = []
+  return {
+    started,
+    add(key, name) {
+      const stop = new Stop(60)
+      t.teardown(() => stop.finish())
+      const work = () => new Promise((resolve) => started.push(name) && finishers.push(resolve))
+      return { stop, done: inTurn(key, stop, work) }
+    },
+    async finishAll() {
+      for (await tick(); finishers.length > 0; await tick()) finishers.shift()()
+    },
+  }
+}
+
+function admitted(t, limits) {
+  const admission = new Admission({ running: 1, runningPerCaller: 1, open: 100, openPerCaller: 100, ...limits })
+  const enterAndRun = (caller, stop, work) => {
+    const leave = admission.enter(caller)
+    return admission.inTurn(caller, stop, work).finally(leave)
+  }
+  return { admission, ...calls(t, enterAndRun) }
+}
+
+t.test('callers take turns, however many calls one of them queued first', async (t) => {
+  const { add, started, finishAll, admission } = admitted(t, {})
+  for (const name of ['a1', 'a2', 'a3', 'a4', 'a5', 'b1', 'b2', 'c1']) add(name[0], name)
+  await finishAll()
+  t.same(started, ['a1', 'a2', 'b1', 'c1', 'a3', 'b2', 'a4', 'a5'])
+  t.same([admission.open, admission.running], [0, 0])
+})
+
+t.test('one caller cannot take every running place', async (t) => {
+  const { add, started, finishAll } = admitted(t, { running: 3, runningPerCaller: 2 })
+  for (const name of ['a1', 'a2', 'a3', 'b1', 'b2']) add(name[0], name)
+  t.same(started, ['a1', 'a2', 'b1'])
+  await finishAll()
+  t.equal(started.length, 5)
+})
+
+t.test('the queue is bounded for each caller and for all, but a newcomer gets one place', async (t) => {
+  const { add, finishAll } = admitted(t, { open: 3, openPerCaller: 2 })
+  add('a', 1)
+  add('a', 2)
+  t.throws(() => add('a', 3), { code: 'busy' })
+  add('b', 1)
+  t.throws(() => add('b', 2), { code: 'busy' })
+  add('c', 1)
+  await finishAll()
+  t.doesNotThrow(() => add('a', 4))
+  await finishAll()
+})
+
+t.test('a call that is cancelled while it waits never runs, and gives its place back', async (t) => {
+  const { add, started, finishAll, admission } = admitted(t, {})
+  const [, waiting] = ['a1', 'a2', 'a3'].map((name) => add('a', name))
+  waiting.stop.cancel()
+  await t.rejects(waiting.done, { code: 'cancelled' })
+  t.equal(admission.open, 2)
+  await finishAll()
+  t.same(started, ['a1', 'a3'])
+})
+
+t.test('writes to one repository run one at a time and in order, beside those to another', async (t) => {
+  const queues = new WriteQueues()
+  const { add, started, finishAll } = calls(t, (key, stop, work) => queues.inTurn(key, stop, work))
+  const [, second] = ['a1', 'a2', 'a3', 'a4', 'b1'].map((name) => add(name[0], name))
+  t.same(started, ['a1', 'b1'])
+  second.stop.cancel()
+  await t.rejects(second.done, { code: 'cancelled' })
+  await finishAll()
+  t.same(started, ['a1', 'b1', 'a3', 'a4'])
+})

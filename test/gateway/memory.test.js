@@ -1,0 +1,31 @@
+import t from 'tap'
+import { startGateway } from '../helpers/gateway.js'
+import { metric } from '../helpers/http.js'
+import { TestRepository } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
+
+const MEGABYTE = 1024 * 1024
+
+t.test('git_show of a 200 MB change raises the peak of memory by under 100 MB', async (t) => {
+  const repo = TestRepository.create({ 'a.txt': 'one\n' })
+  // Twenty names for one blob keep the repository small and the patch large.
+  const blob = repo.git('hash-object', '-w', '--stdin', { input: `${'x'.repeat(63)}\n`.repeat((10 * MEGABYTE) / 64) })
+  const entries = Array.from({ length: 20 }, (_, number) => `100644 blob ${blob}\tfile-${number}\n`)
+  const revision = repo.git('commit-tree', '-m', 'Large', repo.git('mktree', { input: entries.join('') }))
+  const reportPeak = `process.on('SIGUSR2', () => console.error('peak', process.resourceUsage().maxRSS))`
+  const gateway = await startGateway(t, ['-r', repo.path, '--workers', '1'], {
+    node: ['--import', `data:text/javascript,${reportPeak}`],
+  })
+  const client = await gateway.connect()
+  await client.text('git_show', { repo_path: repo.path, revision: 'HEAD' })
+  const before = await metric(gateway, 'git_mcp_process_resident_memory_bytes')
+
+  const first = await client.text('git_show', { repo_path: repo.path, revision })
+  const [, cursor] = /cursor="(.*)"\]$/.exec(first)
+  t.ok(Buffer.byteLength(first) <= 49_152)
+  t.match(await client.text('git_show', { repo_path: repo.path, revision, cursor }), /^\+x{63}\n/)
+
+  gateway.child.kill('SIGUSR2')
+  const [, peak] = await until(() => /peak (\d+)\n/.exec(gateway.stderr))
+  t.ok(peak * 1024 - before < 100 * MEGABYTE, `it rose by ${Math.round((peak * 1024 - before) / MEGABYTE)} MB`)
+})
