@@ -65,6 +65,7 @@ export class CallState {
       },
       onIndexUse: (use) => trace.indexUses.push(use),
       findSecrets: (text) => redactor.find(text),
+      redactLines: (chunks) => redactor.stream(chunks, trace.redactions, true),
       redact: (text) => redactor.text(text, trace.redactions),
     }
   }

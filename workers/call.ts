@@ -1,4 +1,5 @@
 import { GatewayError, messageOf, systemErrorCode } from '../src/errors.js'
+import { keepUpIfFree } from '../src/journal/upkeep.js'
 import { prettyJson } from '../src/output/fit-json.js'
 import type { Text } from '../src/tools/define.js'
 import { findTool } from '../src/tools/table.js'
@@ -7,6 +8,7 @@ import type { PromptContent } from '../src/tools/tool.js'
 import { CallState, settings } from './call-state.js'
 import { hideHostPaths, presentEnvelope, presentJson, presentPrompt, presentResource } from './present-json.js'
 import { presentMessage, presentText } from './present-text.js'
+import { runWrite } from './write.js'
 
 /** The piscina entry point: one call, from opening the repository to the text that the caller gets. */
 export default async function runTask(task: Task): Promise<Outcome> {
@@ -19,10 +21,16 @@ export default async function runTask(task: Task): Promise<Outcome> {
 
 async function run(call: CallState): Promise<Answer> {
   const { task, tool } = call
-  await call.open()
+  const repo = await call.open()
   if (task.locateOnly) return { kind: 'located' }
-  if (tool.declaration.effect !== 'read') throw new Error('no writes')
-  return present(await tool.declaration.run(task.args, call.context()), call)
+  if (tool.declaration.effect === 'read') {
+    if (repo) await keepUpIfFree(repo, settings.snapshotSeconds)
+    return present(await tool.declaration.run(task.args, call.context()), call)
+  }
+  const written = await runWrite(tool.declaration, call)
+  if ('result' in written) return present(written.result, call)
+  const { confirm, digest } = written
+  return { kind: 'preview', text: await presentMessage(confirm.preview, call), digest, defaults: confirm.args }
 }
 
 async function present(result: unknown, call: CallState): Promise<Answer> {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import envPaths from 'env-paths'
 import type { GatewayConfig } from '../gateway/gateway.js'
 import { type PolicyConfig, unrestricted } from '../gateway/policy.js'
-import { realPath } from '../git/scope.js'
+import { isRepository, realPath } from '../git/scope.js'
 import { type Accounts, hashToken } from '../http/accounts.js'
 import type { HttpConfig } from '../http/services.js'
 import type { LogLevel } from '../observability/log.js'
@@ -11,7 +11,7 @@ import type { ScheduledRepository } from '../repositories/schedule.js'
 import type { ToolSettings } from '../tools/context.js'
 import { SERVER_INFO } from '../version.js'
 import type { ConfigFile } from './file.js'
-import { describeHost, isRepository, repositoryAround, separateCommonDirectory } from './machine.js'
+import { describeHost, repositoryAround, separateCommonDirectory } from './machine.js'
 import type { Settings } from './settings.js'
 import { ConfigError, isLoopback } from './values.js'
 
@@ -48,7 +48,7 @@ export function buildConfig({ settings, file, env, cwd, running }: Inputs): Conf
         'Set GIT_MCP_AUTH_TOKEN, or name principals or oidc in a --config file.',
     )
   }
-  const tools = toolSettings(settings, env, local)
+  const tools = toolSettings(settings, file, env, local)
   const cwdRepository = repositoryAround(realPath(cwd))
   const dataDir = running?.dataDir ?? realPath(settings.data_dir ?? envPaths(SERVER_INFO.name, { suffix: '' }).data)
   const repositories = (file?.repositories ?? []).map((repository) => ({
@@ -131,9 +131,17 @@ function allowedRoots({ allow_dir, repository }: Settings, cwdRepository: string
   return [...new Set(paths)].map((path) => ({ path, isRepository: isRepository(path) }))
 }
 
-function toolSettings(settings: Settings, env: NodeJS.ProcessEnv, local: boolean): ToolSettings {
+function toolSettings(settings: Settings, file: Inputs['file'], env: NodeJS.ProcessEnv, local: boolean): ToolSettings {
   const home = realPath(homedir())
   const underHome = `${home.replace(/[^\w/-]/g, '\\$&')}(?:/[^\\s"':,;)]*|\\b)`
+  const cacheDir = settings.cache_dir ?? envPaths(SERVER_INFO.name, { suffix: '' }).cache
+  const keys = (file?.repositories ?? []).flatMap(({ settings: { credentials, signing_key } }) => [
+    credentials?.token_file,
+    credentials?.ssh_key,
+    credentials?.known_hosts,
+    signing_key,
+  ])
+  const ownPaths = [settings.config, settings.audit_log, settings.log_dir, settings.data_dir, cacheDir, ...keys]
   const historyFiles = [env.HISTFILE, join(home, '.zsh_history'), join(home, '.bash_history')]
   return {
     host: describeHost(env, local),
@@ -142,13 +150,14 @@ function toolSettings(settings: Settings, env: NodeJS.ProcessEnv, local: boolean
     redactPatterns: settings.redact_pattern,
     redactPathPatterns: settings.redact_path.length > 0 ? settings.redact_path : home === '/' ? [] : [underHome],
     structuredTelemetry: settings.structured_content,
-    cacheDir: settings.cache_dir ?? envPaths(SERVER_INFO.name, { suffix: '' }).cache,
+    cacheDir,
     maxCacheBytes: settings.max_cache_bytes,
     shellHistory: {
       roots: settings.history_roots,
       maxBytes: settings.max_history_bytes,
       own: local ? { home, files: historyFiles.filter((file): file is string => Boolean(file)) } : undefined,
     },
+    ownPaths: ownPaths.filter((path) => path !== undefined).map(realPath),
     allowDirtyBase: settings.allow_dirty_base,
     maxFileBytes: settings.max_file_bytes,
     maxSnapshotBytes: settings.max_snapshot_bytes,

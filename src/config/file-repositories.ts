@@ -1,5 +1,6 @@
 import type { RepositorySettings } from '../git/scope.js'
-import { isRepository, separateCommonDirectory } from './machine.js'
+import { isRepository } from '../git/scope.js'
+import { separateCommonDirectory } from './machine.js'
 import * as parse from './values.js'
 import type { Entry } from './yaml.js'
 

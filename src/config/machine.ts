@@ -1,7 +1,7 @@
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path'
 import { gitVersion, type Host, OLDEST_GIT } from '../git/host.js'
-import { realPath } from '../git/scope.js'
-import { entryAt, readIfFile, targetOf } from '../git/stamps.js'
+import { isRepository, realPath } from '../git/scope.js'
+import { readIfFile, targetOf } from '../git/stamps.js'
 import { ConfigError } from './values.js'
 
 const NETWORK_VARIABLES = /^((https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH))$/i
@@ -30,13 +30,6 @@ export function requireRecentGit(host: Host): void {
   const [major = 0, minor = 0] = version
   if (major > OLDEST_GIT[0] || (major === OLDEST_GIT[0] && minor >= OLDEST_GIT[1])) return
   throw new ConfigError(`${host.git} is version ${version.join('.')}. Install git ${OLDEST_GIT.join('.')} or later.`)
-}
-
-export function isRepository(directory: string): boolean {
-  return (
-    entryAt(join(directory, '.git')) !== undefined ||
-    ['HEAD', 'objects', 'refs'].every((name) => entryAt(join(directory, name)))
-  )
 }
 
 export function repositoryAround(directory: string): string | undefined {

@@ -134,7 +134,7 @@ export class Gateway {
 
     const confirmationId = 'confirmation_id' in tool.input.properties ? call.args.confirmation_id : undefined
     const pending =
-      typeof confirmationId === 'string'
+      typeof confirmationId === 'string' && confirmationId !== ''
         ? await this.#confirmations.find(confirmationId, principal.name, tool.name)
         : undefined
     const args = readArguments(tool, pending ? { ...pending.args, ...withoutNulls(call.args) } : call.args)

@@ -27,8 +27,8 @@ export class Sessions {
     const id = given ?? (connection && (await this.#store.get(key('connection', principal, connection))))
     if (!id) return undefined
     const stored = SESSION_ID.test(id) ? await this.#store.get(key('session', id)) : undefined
-    const { owner = principal, root, exclusive = false } = JSON.parse(stored ?? '{}')
-    if (SESSION_ID.test(id) && owner === principal) return { id, root, exclusive }
+    const { owner = principal, root } = JSON.parse(stored ?? '{}')
+    if (SESSION_ID.test(id) && owner === principal) return { id, root, exclusive: isExclusive(id) }
     throw new GatewayError(
       'no_session',
       'session not started: that session_id is not one of yours. Pass the whole id from session_start, or start a new one.',
@@ -44,11 +44,11 @@ export class Sessions {
       )
     }
     const exclusive = wantsNew ?? (!claim.connection && !claim.id)
-    return (!exclusive && (await this.find(claim))) || { id: randomUUID(), exclusive }
+    return (!exclusive && (await this.find(claim))) || { id: newId(exclusive), exclusive }
   }
 
   async bind({ principal, connection }: SessionClaim, { id, root, exclusive }: Session): Promise<void> {
-    await this.#store.set(key('session', id), JSON.stringify({ owner: principal, root, exclusive }), SESSION_SECONDS)
+    await this.#store.set(key('session', id), JSON.stringify({ owner: principal, root }), SESSION_SECONDS)
     // Agents that share a connection must not inherit each other's session.
     if (connection && !exclusive) await this.#store.set(key('connection', principal, connection), id, SESSION_SECONDS)
   }
@@ -56,4 +56,14 @@ export class Sessions {
 
 function key(kind: string, ...parts: string[]): string {
   return `${kind}:${createHash('sha256').update(JSON.stringify(parts)).digest('base64url')}`
+}
+
+/** One random bit of the UUID says whether the session is exclusive, so that it stays so after a restart. */
+function isExclusive(id: string): boolean {
+  return 'ab'.includes(id.charAt(19))
+}
+
+function newId(exclusive: boolean): string {
+  const id = randomUUID()
+  return isExclusive(id) === exclusive ? id : newId(exclusive)
 }

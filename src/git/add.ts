@@ -3,34 +3,42 @@ import { listSome } from '../output/text.js'
 import { literal, repositoryPath } from './paths.js'
 import { joinFields } from './records.js'
 import type { Repository } from './repository.js'
+import { requirePlain } from './revisions.js'
 import { entryAt } from './stamps.js'
 import { isUnstaged, isUntracked, readStatus } from './status.js'
 
 export interface Staging {
   pathspecs: string[]
-  /** The files whose content git will read. */
+  /** What differs from the index. */
+  changed: string[]
+  /** Those of them whose content git will read. */
   files: string[]
 }
 
-/** Works out what `git add` would take for a caller's paths. A name with `*` or `?` is a pattern unless it exists. */
-export async function planStaging(repo: Repository, names: readonly string[]): Promise<Staging> {
-  const pathspecs = names.map((name) => {
-    const path = repositoryPath(repo, name)
-    return /[*?]/.test(path) && !entryAt(join(repo.top, path)) ? `:(top)${path}` : literal(path)
-  })
-  const entries = (await readStatus(repo, pathspecs)).entries.filter((entry) => isUntracked(entry) || isUnstaged(entry))
+/** A caller's path for git. A name with `*` or `?` is a pattern unless a file has it. */
+export function pathspecOf(repo: Repository, name: string): string {
+  if (name.startsWith('-')) requirePlain(`path (write it as ./${name})`, name)
+  const path = repositoryPath(repo, name)
+  return /[*?]/.test(path) && !entryAt(join(repo.top, path)) ? `:(top)${path}` : literal(path)
+}
+
+/** Works out what `git add` would take for these pathspecs; with none, for everything. */
+export async function planStaging(repo: Repository, pathspecs: string[]): Promise<Staging> {
+  const all = (await readStatus(repo, pathspecs)).entries.filter((entry) => isUntracked(entry) || isUnstaged(entry))
   // Git would record a nested repository as a submodule that nobody can clone.
-  const nested = entries.map(({ path }) => path).filter((path) => path.endsWith('/'))
+  const nested = all.map(({ path }) => path).filter((path) => path.endsWith('/'))
   if (nested.length > 0) repo.context.note(`Left out, being repositories of their own: ${listSome(nested)}`)
+  const entries = all.filter(({ path }) => !path.endsWith('/'))
   return {
-    pathspecs: [...pathspecs, ...nested.map((path) => `:(exclude,literal)${path.slice(0, -1)}`)],
-    files: entries.filter(({ path, code }) => !path.endsWith('/') && code[1] !== 'D').map(({ path }) => path),
+    pathspecs: [
+      ...(pathspecs.length > 0 ? pathspecs : ['.']),
+      ...nested.map((path) => `:(exclude,literal)${path.slice(0, -1)}`),
+    ],
+    changed: entries.map(({ path }) => path),
+    files: entries.filter(({ code }) => code[1] !== 'D').map(({ path }) => path),
   }
 }
 
-export async function stage(repo: Repository, { pathspecs }: Staging, env: Record<string, string> = {}): Promise<void> {
-  await repo.run('add', ['--all', '--pathspec-from-file=-', '--pathspec-file-nul'], {
-    input: joinFields(pathspecs),
-    env,
-  })
+export async function stage(repo: Repository, pathspecs: string[]): Promise<void> {
+  await repo.run('add', ['--all', '--pathspec-from-file=-', '--pathspec-file-nul'], { input: joinFields(pathspecs) })
 }

@@ -37,14 +37,14 @@ export async function readAttribute(
 export async function requireAllowedFilters(
   repo: Repository,
   paths: readonly string[],
-  incoming?: string,
+  incoming: readonly string[] = [],
 ): Promise<void> {
   const allowed = allowedFilters(repo.settings)
-  const changesRules = incoming !== undefined && paths.some((path) => path.endsWith('.gitattributes'))
-  const filters = [
-    ...(await readAttribute(repo, 'filter', paths)),
-    ...(changesRules ? await readAttribute(repo, 'filter', paths, incoming) : []),
-  ].filter(([, name]) => name !== 'unset' && name !== 'set' && !Object.hasOwn(allowed, name))
+  const found = [...(await readAttribute(repo, 'filter', paths))]
+  if (paths.some((path) => path.endsWith('.gitattributes'))) {
+    for (const tree of incoming) found.push(...(await readAttribute(repo, 'filter', paths, tree)))
+  }
+  const filters = found.filter(([, name]) => name !== 'unset' && name !== 'set' && !Object.hasOwn(allowed, name))
   if (filters[0] === undefined) return
   throw new GatewayError(
     'filter_not_allowed',

@@ -1,6 +1,9 @@
 import { GatewayError } from '../errors.js'
-import { findBranch, listRefs, requireRefName } from './refs.js'
+import { recordFormat } from './records.js'
+import { branchRef, findBranch, listRefs, requireRefName, shortName } from './refs.js'
 import type { Repository } from './repository.js'
+
+const UPSTREAM = recordFormat({ ref: '%(refname)', upstream: '%(upstream)', track: '%(upstream:track)' }, '%00')
 
 export interface BranchFilter {
   type: 'local' | 'remote' | 'all'
@@ -42,4 +45,29 @@ export async function remoteBranchesNamed(repo: Repository, name: string): Promi
     repo,
     repo.config.subsections('remote').map((remote) => `refs/remotes/${remote}/${name}`),
   )
+}
+
+export async function deleteBranch(repo: Repository, name: string): Promise<void> {
+  await repo.run('branch', ['--delete', '--force', '--', name])
+}
+
+export async function replaceBranchConfig(
+  repo: Repository,
+  branch: string,
+  entries: [string, string][],
+  exists: boolean,
+): Promise<void> {
+  if (exists) await repo.run('config', ['--local', '--remove-section', `branch.${branch}`])
+  for (const [key, value] of entries) await repo.run('config', ['--local', '--add', '--', key, value])
+}
+
+/** The short name of a branch's upstream, and the commits that each has and the other lacks. */
+export async function upstreamOf(
+  repo: Repository,
+  branch: string,
+): Promise<{ name: string; ahead: number; behind: number } | undefined> {
+  const rows = UPSTREAM.parse(await repo.text('for-each-ref', [`--format=${UPSTREAM.format}`, branchRef(branch)]))
+  const { upstream, track = '' } = rows.find(({ ref }) => ref === branchRef(branch)) ?? {}
+  const counted = (side: string): number => Number(new RegExp(`${side} (\\d+)`).exec(track)?.[1] ?? 0)
+  return upstream ? { name: shortName(upstream), ahead: counted('ahead'), behind: counted('behind') } : undefined
 }

@@ -1,6 +1,10 @@
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { listSome } from '../output/text.js'
+import { withScratchFolder } from './index-file.js'
+import { literal } from './paths.js'
+import { joinFields } from './records.js'
 import type { Repository } from './repository.js'
 import { resolveCommit } from './revisions.js'
 import { entryAt } from './stamps.js'
@@ -37,4 +41,16 @@ export async function requireStagedChanges(repo: Repository): Promise<void> {
 export async function commitIndex(repo: Repository, message: string): Promise<string> {
   await repo.run('commit', ['--file=-'], { input: message })
   return resolveCommit(repo, 'HEAD')
+}
+
+/** Commits these files as the working tree has them. Whatever else is staged stays staged. */
+export function commitOnly(repo: Repository, message: string, paths: string[]): Promise<string> {
+  return withScratchFolder(async (folder) => {
+    const list = join(folder, 'paths')
+    writeFileSync(list, joinFields(paths.map(literal)))
+    await repo.run('commit', ['--only', '--file=-', `--pathspec-from-file=${list}`, '--pathspec-file-nul'], {
+      input: message,
+    })
+    return resolveCommit(repo, 'HEAD')
+  })
 }

@@ -66,3 +66,15 @@ export function parseChanges(text: string): Change[] {
 export async function treeChanges(repo: Repository, from: string, to: string): Promise<Change[]> {
   return parseChanges(await repo.text('diff-tree', ['-r', '-z', '--raw', '--no-renames', from, to, '--']))
 }
+
+/** What each commit changed, against each of its parents. */
+export async function commitChanges(repo: Repository, commits: string[]): Promise<Change[]> {
+  if (commits.length === 0) return []
+  const args = ['--stdin', '--no-commit-id', '--root', '-m', '-r', '-z', '--raw', '--no-renames']
+  return parseChanges(await repo.text('diff-tree', args, { input: `${commits.join('\n')}\n` }))
+}
+
+/** The file that a `---` or `+++` line names. An unusual name is still escaped as git prints it. */
+export function pathOfHeader(line: string): string | undefined {
+  return /^(?:--- "?a|\+\+\+ "?b)\/(.*?)"?\t?$/s.exec(line)?.[1]
+}

@@ -1,8 +1,11 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { downloadNewLfsContent } from './lfs.js'
-import { listRefs } from './refs.js'
-import { type Remote, transfer } from './remote.js'
+import { isValidRefName, listRefs } from './refs.js'
+import { contact, type Remote, report } from './remote.js'
 import type { Repository } from './repository.js'
+import { entryAt } from './stamps.js'
 
 export const trackingPrefix = (remote: string): string => `refs/remotes/${remote}/`
 
@@ -37,7 +40,35 @@ export async function fetchRemote(
       `${alias.name} points at ${alias.symref}, which a fetch would then move.`,
     )
   }
-  const report = await transfer(repo, 'fetch', remote, [prune ? '--prune' : '--no-prune', '--no-prune-tags'], refspecs)
+  const output = await contact(repo, 'fetch', remote, [prune ? '--prune' : '--no-prune', '--no-prune-tags'], refspecs)
   await downloadNewLfsContent(repo, remote, before)
-  return report
+  writeFileSync(fetchMark(repo), '')
+  return report(output)
+}
+
+/** A caller's refspec, made to land among the remote's tracking refs or, unforced, on the tag of the same name. */
+export function confinedRefspec(remote: string, refspec: string): string {
+  const [source = '', given, ...rest] = refspec.replace(/^\+/, '').split(':')
+  const isTag = source.startsWith('refs/tags/')
+  const destination = given || (isTag ? source : trackingPrefix(remote) + source.replace(/^refs\/(heads\/)?/, ''))
+  const isName = (ref: string): boolean => isValidRefName(ref.replace('*', 'x')) && !ref.startsWith('-')
+  if (rest.length === 0 && isName(source) && isName(destination)) {
+    if (isTag && destination === source) return `${source}:${source}`
+    if (destination.startsWith(trackingPrefix(remote))) return `+${source}:${destination}`
+  }
+  throw new GatewayError(
+    'invalid_value',
+    `invalid refspec: ${refspec}. A fetch writes only under ${trackingPrefix(remote)} and new tags.`,
+  )
+}
+
+/** By the gateway or by plain git. */
+export function lastFetch(repo: Repository): Date | undefined {
+  const times = [fetchMark(repo), join(repo.layout.commonDir, 'FETCH_HEAD')].map((path) => entryAt(path)?.mtimeMs ?? 0)
+  return Math.max(...times) > 0 ? new Date(Math.max(...times)) : undefined
+}
+
+// FETCH_HEAD is left alone: a user's own `git pull` may be about to read it.
+function fetchMark(repo: Repository): string {
+  return join(repo.layout.commonDir, 'mcp-gateway/fetched')
 }

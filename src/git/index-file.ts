@@ -1,8 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { splitFields } from './records.js'
+import { GITLINK_MODE, parseChanges } from './diff.js'
+import { joinFields, splitFields } from './records.js'
 import type { Repository } from './repository.js'
+import { emptyTree, headOrEmptyTree } from './revisions.js'
 
 export interface IndexEntry {
   /** `H` for an ordinary entry; `S` for skip-worktree; lower case for assume-unchanged. */
@@ -32,4 +34,34 @@ export async function withScratchFolder<Result>(use: (folder: string) => Promise
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
+}
+
+/** The blobs that only the index may hold. */
+export async function stagedBlobs(repo: Repository): Promise<string[]> {
+  const args = [
+    '--cached',
+    '--raw',
+    '-z',
+    '--no-renames',
+    '--ita-invisible-in-index',
+    await headOrEmptyTree(repo),
+    '--',
+  ]
+  const changes = parseChanges(await repo.text('diff-index', args))
+  return changes.filter(({ id, mode }) => /[^0]/.test(id) && mode !== GITLINK_MODE).map(({ id }) => id)
+}
+
+/** Replaces all stages of these paths by `entries`. */
+export async function setIndexEntries(repo: Repository, paths: string[], entries: IndexEntry[]): Promise<void> {
+  const nothing = '0'.repeat(emptyTree(repo).length)
+  const lines = [
+    ...paths.map((path) => `0 ${nothing}\t${path}`),
+    ...entries.map(({ mode, id, stage, path }) => `${mode} ${id} ${stage}\t${path}`),
+  ]
+  await repo.run('update-index', ['-z', '--index-info'], { input: joinFields(lines) })
+}
+
+/** Rebase and stash take a file whose times differ from the index for a changed one. */
+export async function refreshIndex(repo: Repository): Promise<void> {
+  await repo.run('update-index', ['-q', '--ignore-submodules', '--unmerged', '--refresh'], { okCodes: [1] })
 }

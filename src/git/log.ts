@@ -1,5 +1,5 @@
 import { literal } from './paths.js'
-import { recordFormat } from './records.js'
+import { recordFormat, splitLines } from './records.js'
 import type { Repository } from './repository.js'
 
 const COMMIT = recordFormat(
@@ -68,3 +68,7 @@ export async function countCommits(repo: Repository, query: LogQuery): Promise<n
 }
 
 export { COMMIT as COMMIT_FORMAT }
+
+export async function listCommitIds(repo: Repository, query: LogQuery): Promise<string[]> {
+  return splitLines(await repo.text('rev-list', walkArguments(query)))
+}

@@ -1,5 +1,7 @@
 import { countCommits } from './log.js'
-import type { Output } from './process.js'
+import { gitFailure, type Output } from './process.js'
+import type { Overrides } from './profile.js'
+import { splitFields } from './records.js'
 import type { Repository } from './repository.js'
 
 export async function isAncestor(repo: Repository, ancestor: string, commit: string): Promise<boolean> {
@@ -8,4 +10,29 @@ export async function isAncestor(repo: Repository, ancestor: string, commit: str
 
 export function fastForward(repo: Repository, commit: string, reflogAction: string): Promise<Output> {
   return repo.run('merge', ['--ff-only', '--stat', commit], { env: { GIT_REFLOG_ACTION: reflogAction } })
+}
+
+/** With the base shown, a conflict can be resolved from the file alone. */
+export const MERGE_STYLE: Overrides = [['merge.conflictStyle', 'diff3']]
+
+/** The tree that merging would give, conflict markers and all. Its objects stay, as those of the merge itself would. */
+export async function mergedTree(repo: Repository, ours: string, theirs: string): Promise<string> {
+  const output = await repo.run('merge-tree', ['--write-tree', '-z', '--no-messages', ours, theirs], { okCodes: [1] })
+  const [tree] = splitFields(output.stdout)
+  if (!tree) throw gitFailure('merge-tree', output)
+  return tree
+}
+
+/** Exit status 1 means a conflict, or that something was in the way. */
+export function merge(repo: Repository, commit: string, message: string, alwaysCommit: boolean): Promise<Output> {
+  const args = [
+    alwaysCommit ? '--no-ff' : '--ff',
+    '--commit',
+    '--no-squash',
+    '--no-log',
+    '--stat',
+    `--message=${message}`,
+    commit,
+  ]
+  return repo.run('merge', args, { overrides: MERGE_STYLE, okCodes: [1] })
 }

@@ -1,3 +1,7 @@
+import { appendFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { GatewayError } from '../errors.js'
+import { literal } from './paths.js'
 import { splitFields } from './records.js'
 import type { Repository } from './repository.js'
 
@@ -17,11 +21,48 @@ export function streamBlob(repo: Repository, id: string): AsyncGenerator<string>
   return repo.stream('cat-file', ['blob', id])
 }
 
-export async function listTree(repo: Repository, tree: string, recursive = false): Promise<TreeEntry[]> {
-  const text = await repo.text('ls-tree', ['-z', '--full-tree', ...(recursive ? ['-r'] : []), tree])
+export async function listTree(repo: Repository, tree: string, recursive = false, path = ''): Promise<TreeEntry[]> {
+  const text = await repo.text('ls-tree', [
+    '-z',
+    '--full-tree',
+    ...(recursive ? ['-r'] : []),
+    tree,
+    '--',
+    ...(path ? [literal(path)] : []),
+  ])
   return splitFields(text).map((field) => {
     const tab = field.indexOf('\t')
     const [mode = '', type = '', id = ''] = field.slice(0, tab).split(' ')
     return { mode, type, id, path: field.slice(tab + 1) }
   })
+}
+
+/** Writes each blob's raw bytes to `<folder>/<id>`, from one process. */
+export async function extractBlobs(repo: Repository, ids: string[], folder: string): Promise<void> {
+  if (ids.length === 0) return
+  let pending = ''
+  let current: { path: string; left: number } | undefined
+  // In Latin-1 each byte is one character.
+  for await (const chunk of repo.stream('cat-file', ['--batch'], {
+    input: `${ids.join('\n')}\n`,
+    encoding: 'latin1',
+  })) {
+    pending += chunk
+    while (current ? pending !== '' : pending.includes('\n')) {
+      if (!current) {
+        const header = pending.slice(0, pending.indexOf('\n'))
+        const [id = '', type, size] = header.split(' ')
+        if (type !== 'blob') throw new GatewayError('not_found', `Git no longer has the blob ${id}.`)
+        // A newline follows the content.
+        current = { path: join(folder, id), left: Number(size) + 1 }
+        pending = pending.slice(header.length + 1)
+        continue
+      }
+      const taken = Math.min(current.left, pending.length)
+      appendFileSync(current.path, pending.slice(0, Math.min(taken, current.left - 1)), 'latin1')
+      pending = pending.slice(taken)
+      current.left -= taken
+      if (current.left === 0) current = undefined
+    }
+  }
 }

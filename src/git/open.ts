@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import { GatewayError } from '../errors.js'
 import { type Layout, readLayout } from './layout.js'
 import { type GitContext, Repository } from './repository.js'
-import { grantedPlace, isWithin, outsideGrant, realPath, type Scope } from './scope.js'
+import { grantedPlace, isGitDirectory, isWithin, outsideGrant, realPath, type Scope } from './scope.js'
 import { entryAt, targetOf } from './stamps.js'
 
 // Reading a layout starts git twice, which would triple the cost of a small call.
@@ -50,7 +50,7 @@ function findTop(start: string, scope: Scope, shownAs: string): { top: string; b
         `'${shownAs}' is a bare repository inside another's working tree. The operator can allow it with --allow-dir.`,
       )
     }
-    if (bareTop === undefined && ['HEAD', 'objects', 'refs'].every((name) => entryAt(join(directory, name)))) {
+    if (bareTop === undefined && isGitDirectory(directory)) {
       bareTop = directory
       if (grantedPlace(scope, directory)?.path === directory) break
     }

@@ -1,4 +1,4 @@
-import { type Comparison, streamPatch } from './diff.js'
+import { type Comparison, pathOfHeader, streamPatch } from './diff.js'
 import type { Repository } from './repository.js'
 
 export interface PatchLine {
@@ -28,7 +28,7 @@ export async function scanPatch(
     for (const line of lines) {
       if (line.startsWith('diff ')) columns = 0
       else if (line.startsWith('@@')) columns = line.indexOf(' ') - 1
-      else if (columns === 0) path = /^(?:--- "?a|\+\+\+ "?b)\/(.*?)"?\t?$/s.exec(line)?.[1] ?? path
+      else if (columns === 0) path = pathOfHeader(line) ?? path
       const signs = line.slice(0, columns)
       const kind = signs.includes('+') ? 'added' : signs.includes('-') ? 'removed' : 'other'
       visit({ kind, text: line.slice(columns, MAX_LINE), path })

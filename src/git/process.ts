@@ -21,6 +21,8 @@ export interface Launch {
   env: Record<string, string>
   input?: string | Buffer | undefined
   lowPriority?: boolean | undefined
+  /** Of a stream; UTF-8 unless given. */
+  encoding?: BufferEncoding | undefined
   /** Exit codes that are answers rather than failures, besides 0. */
   okCodes?: number[] | undefined
 }
@@ -70,7 +72,7 @@ export async function collect(launch: Launch, supervisor: Supervisor): Promise<O
 export async function* stream(launch: Launch, supervisor: Supervisor): AsyncGenerator<string> {
   const { child, exited, stop } = start(launch, supervisor)
   try {
-    for await (const chunk of child.stdout.setEncoding('utf8')) {
+    for await (const chunk of child.stdout.setEncoding(launch.encoding ?? 'utf8')) {
       supervisor.control.throwIfStopped()
       yield chunk
     }

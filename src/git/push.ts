@@ -1,11 +1,11 @@
 import { GatewayError } from '../errors.js'
 import { uploadLfsContent } from './lfs.js'
 import { branchRef } from './refs.js'
-import { type Remote, transfer } from './remote.js'
+import { contact, type Remote, report } from './remote.js'
 import type { Repository } from './repository.js'
 
 /** Pushes one commit to one branch, never forced. Returns git's report. */
-export async function pushBranch(repo: Repository, remote: Remote, branch: string): Promise<string> {
+export async function pushBranch(repo: Repository, remote: Remote, branch: string, commit: string): Promise<string> {
   // After a push git updates whatever the fetch refspecs map the branch to.
   const hijacking = repo.config.all(`remote.${remote.name}.fetch`).find((refspec) => {
     const [source, destination = 'refs/remotes/'] = refspec.replace(/^\+/, '').split(':')
@@ -18,5 +18,7 @@ export async function pushBranch(repo: Repository, remote: Remote, branch: strin
     )
   }
   await uploadLfsContent(repo, remote, branchRef(branch))
-  return transfer(repo, 'push', remote, [], [`${branchRef(branch)}:${branchRef(branch)}`])
+  // By id, so that exactly what was checked goes out even if the branch moves meanwhile.
+  const output = await contact(repo, 'push', remote, [], [`${commit}:${branchRef(branch)}`])
+  return report(output).replaceAll(`${commit} -> `, () => `${branch} -> `)
 }

@@ -114,18 +114,16 @@ export function withoutCredentials(text: string): string {
   return text.replace(/(https?:\/\/)[^\s/]*@/gi, '$1').replace(/(:\/\/[^\s/:@]*):[^\s/]*@/g, '$1@')
 }
 
-/** Runs a transfer; its failures, like its reports, never show credentials. */
-export async function transfer(
+/** Runs a command that reaches the remote. Its failures never show credentials. */
+export async function contact(
   repo: Repository,
-  command: 'fetch' | 'push',
+  command: 'fetch' | 'push' | 'ls-remote',
   remote: Remote,
   flags: string[],
-  refspecs: string[],
-): Promise<string> {
+  refs: string[],
+): Promise<Output> {
   try {
-    return report(
-      await repo.run(command, [remote.programFlag, ...flags, '--', remote.name, ...refspecs], remote.options),
-    )
+    return await repo.run(command, [remote.programFlag, ...flags, '--', remote.name, ...refs], remote.options)
   } catch (error) {
     throw error instanceof GatewayError ? new GatewayError(error.code, withoutCredentials(error.message)) : error
   }

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { GatewayError } from '../errors.js'
+import { entryAt } from './stamps.js'
 
 /** What the operator allows one named repository beyond the contained default. */
 export interface RepositorySettings {
@@ -64,4 +65,13 @@ export function outsideGrant(shownAs: string, scope: Scope): GatewayError {
         ? 'No repository is granted to you for this tool. Ask the operator.'
         : 'No repository is allowed. Start the gateway inside one, or pass --allow-dir.',
   )
+}
+
+export function isGitDirectory(directory: string): boolean {
+  return ['HEAD', 'objects', 'refs'].every((name) => entryAt(join(directory, name)))
+}
+
+/** By its looks alone: the top of a working tree, or a bare repository. */
+export function isRepository(directory: string): boolean {
+  return entryAt(join(directory, '.git')) !== undefined || isGitDirectory(directory)
 }

@@ -44,7 +44,11 @@ export class Redactor {
   }
 
   /** Redacts in bounded memory. The result does not depend on how the text was cut into chunks. */
-  async *stream(chunks: AsyncIterable<string> | Iterable<string>, counts?: RedactionCounts): AsyncGenerator<string> {
+  async *stream(
+    chunks: AsyncIterable<string> | Iterable<string>,
+    counts?: RedactionCounts,
+    keepLines = false,
+  ): AsyncGenerator<string> {
     let pending = ''
     for await (const chunk of chunks) {
       pending += chunk
@@ -53,11 +57,11 @@ export class Redactor {
         const secrets = this.find(window)
         const cut = safeCut(window, secrets)
         const before = secrets.filter(({ end }) => end <= cut)
-        yield replaceSecrets(window.slice(0, cut), before, counts)
+        yield replaceSecrets(window.slice(0, cut), before, counts, keepLines)
         pending = pending.slice(cut)
       }
     }
-    yield this.text(pending, counts)
+    yield replaceSecrets(pending, this.find(pending), counts, keepLines)
   }
 
   *#findCustom(text: string): Generator<Secret> {
@@ -90,11 +94,12 @@ function safeCut(window: string, secrets: Secret[]): number {
   return straddling.start > OVERLAP ? straddling.start : straddling.end
 }
 
-function replaceSecrets(text: string, secrets: Secret[], counts: RedactionCounts = {}): string {
+function replaceSecrets(text: string, secrets: Secret[], counts: RedactionCounts = {}, keepLines = false): string {
   let result = ''
   let position = 0
   for (const { start, end, kind } of secrets) {
-    result += `${text.slice(position, start)}<REDACTED:${kind}>`
+    const lines = keepLines ? text.slice(start, end).split('\n') : ['']
+    result += text.slice(position, start) + lines.map(() => `<REDACTED:${kind}>`).join('\n')
     position = end
     counts[kind] = (counts[kind] ?? 0) + 1
   }

@@ -19,6 +19,8 @@ export interface ToolSettings {
     /** Only for a local user: their home, and the usual history files in the order they are tried. */
     own?: { home: string; files: string[] } | undefined
   }
+  /** The gateway's own files and folders, with links resolved, which no file tool touches. */
+  ownPaths: string[]
   allowDirtyBase: boolean
   maxFileBytes: number
   maxSnapshotBytes: number
@@ -72,4 +74,6 @@ export interface ToolContext {
   /** Where the secrets are in a text. Results are redacted anyway; this is for tools that match or cut text. */
   findSecrets(text: string): { start: number; end: number; kind: string; sure: boolean }[]
   redact(text: string): string
+  /** Redacts a stream and keeps its line numbers: a secret of several lines leaves a marker on each. */
+  redactLines(chunks: AsyncIterable<string> | Iterable<string>): AsyncIterable<string>
 }

@@ -1,6 +1,7 @@
 import type { Static, TObject } from 'typebox'
 import type { Repository } from '../git/repository.js'
 import type { Footprint } from '../journal/footprint.js'
+import type { Snapshot } from '../journal/snapshot.js'
 import type { ToolContext } from './context.js'
 
 export const TOOLSETS = ['core', 'telemetry', 'workflow', 'undo', 'browse', 'insights', 'edit'] as const
@@ -30,10 +31,12 @@ export interface Plan<Result> {
   /** Set when the caller must confirm. The confirmation is bound to the target, the arguments and the worktree's state. */
   confirm?: { preview: string; target: string; args: Record<string, unknown> } | undefined
   /** Puts everything back if `apply` fails. */
-  rollback?: boolean
+  rollback?: boolean | 'unless-conflict'
   /** Leaves no entry in the operation log when nothing changed. For scheduled work. */
   quiet?: boolean
-  apply(): Promise<Result>
+  /** The operation that this one reverses. */
+  undoes?: string
+  apply(snapshot: Snapshot): Promise<Result>
 }
 
 interface Declaration<Input extends TObject> {

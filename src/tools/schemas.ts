@@ -30,3 +30,5 @@ export function optionalFlag(description: string): TOptional<Type.TBoolean> {
 export function oneOf<const Value extends string>(values: readonly Value[], description: string): TUnsafe<Value> {
   return Type.Unsafe<Value>({ type: 'string', enum: values, description })
 }
+
+export const RemoteName = optionalText('A configured remote; default origin')

@@ -1,16 +1,25 @@
+import { browse } from './browse/index.js'
 import { core } from './core/index.js'
 import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration, Toolset } from './define.js'
+import { edit } from './edit/index.js'
 import { insights } from './insights/index.js'
 import { tasks } from './tasks/index.js'
 import { prompts } from './telemetry/prompts.js'
 import { telemetryReads } from './telemetry/reads.js'
 import { resources } from './telemetry/resources.js'
+import { telemetryWrites } from './telemetry/writes.js'
 import { completeTool, promptTool, resourceTool, type Tool } from './tool.js'
+import { undo } from './undo/index.js'
+import { workflow } from './workflow/index.js'
 
 const TOOLSET_LISTS: [Toolset, ToolDeclaration[]][] = [
   ['core', core],
-  ['telemetry', telemetryReads],
+  ['telemetry', [...telemetryReads, ...telemetryWrites]],
+  ['workflow', workflow],
+  ['undo', undo],
+  ['browse', browse],
   ['insights', insights],
+  ['edit', edit],
 ]
 
 export const RESOURCES: ResourceDeclaration[] = resources

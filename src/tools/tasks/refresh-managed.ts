@@ -36,7 +36,7 @@ export const refreshManaged = defineTool({
     if (entries.length > 0) return leave('the working tree has changes')
     if (head !== undefined && !(await isAncestor(repo, head, tip))) return leave(`${branch} has commits of its own`)
     return {
-      changes: { refs: [branchRef(branch)], index: true, incoming: tip },
+      changes: { refs: [branchRef(branch)], index: true, incoming: [tip] },
       quiet: true,
       async apply() {
         await fastForward(repo, tip, 'scheduled fetch')

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { countLinesByAuthor } from '../../git/blame-counts.js'
+import { blame } from '../../git/blame.js'
 import { followFile } from '../../git/commit-summaries.js'
 import { repositoryPath } from '../../git/paths.js'
 import type { Repository } from '../../git/repository.js'
@@ -67,5 +67,7 @@ async function stashesHolding(repo: Repository, path: string): Promise<{ ref: st
 
 async function topAuthors(repo: Repository, head: string, path: string): Promise<[string, number][]> {
   if ((await findObject(repo, `${head}:${path}`))?.type !== 'blob') return []
-  return [...(await countLinesByAuthor(repo, head, path))].sort(([, a], [, b]) => b - a).slice(0, TOP_AUTHORS)
+  const counts = new Map<string, number>()
+  for (const { author, lines } of await blame(repo, head, path)) counts.set(author, (counts.get(author) ?? 0) + lines)
+  return [...counts].sort(([, a], [, b]) => b - a).slice(0, TOP_AUTHORS)
 }

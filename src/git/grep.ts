@@ -1,0 +1,34 @@
+import { literal } from './paths.js'
+import { splitFields } from './records.js'
+import type { Repository } from './repository.js'
+
+export interface Search {
+  query: string
+  regex: boolean
+  ignoreCase: boolean
+  path: string
+}
+
+/** The text files that hold a match: in a commit or, without one, the tracked and untracked ones. */
+export async function filesMatching(
+  repo: Repository,
+  { query, regex, ignoreCase, path }: Search,
+  commit?: string,
+): Promise<string[]> {
+  const how = [
+    '-l',
+    '-z',
+    '-I',
+    regex ? '--perl-regexp' : '--fixed-strings',
+    ...(ignoreCase ? ['--ignore-case'] : []),
+    '-e',
+    query,
+  ]
+  // In the C locale, git would match bytes rather than characters.
+  const env = { LC_ALL: 'C.UTF-8' }
+  const grep = async (...where: string[]): Promise<string[]> =>
+    splitFields(await repo.text('grep', [...how, ...where, '--', literal(path)], { okCodes: [1], env }))
+  if (commit) return (await grep(commit)).map((name) => name.slice(commit.length + 1))
+  // `--untracked` alone misses a tracked file that an ignore rule matches.
+  return [...new Set((await Promise.all([grep(), grep('--untracked')])).flat())].sort()
+}

@@ -1,0 +1,7 @@
+import type { Repository } from './repository.js'
+
+/** A tracked file never counts as ignored. */
+export async function isIgnored(repo: Repository, path: string): Promise<boolean> {
+  // With `./`, a leading colon is part of the name.
+  return (await repo.run('check-ignore', ['-z', '--stdin'], { input: `./${path}\0`, okCodes: [1] })).code === 0
+}

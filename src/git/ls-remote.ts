@@ -1,0 +1,9 @@
+import { splitLines } from './records.js'
+import { contact, type Remote } from './remote.js'
+import type { Repository } from './repository.js'
+
+/** Asks the remote whether it has exactly this ref. */
+export async function remoteHas(repo: Repository, remote: Remote, ref: string): Promise<boolean> {
+  const { stdout } = await contact(repo, 'ls-remote', remote, [], [ref])
+  return splitLines(stdout).some((line) => line.split('\t')[1] === ref)
+}

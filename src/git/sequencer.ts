@@ -1,0 +1,92 @@
+import { GatewayError } from '../errors.js'
+import { readStateFile, type Sequence } from './in-progress.js'
+import { MERGE_STYLE } from './merge.js'
+import type { Output } from './process.js'
+import type { Repository, RunOptions } from './repository.js'
+
+// `:` tells git to take the message as it is, without starting an editor. Exit status 1 is a stop, as at a conflict.
+const OPTIONS: RunOptions = {
+  env: { GIT_EDITOR: ':' },
+  overrides: [
+    ...MERGE_STYLE,
+    ['notes.rewrite.rebase', 'false'],
+    ['rebase.rebaseMerges', 'false'],
+    ['advice.mergeConflict', 'false'],
+  ],
+  okCodes: [1],
+}
+// Only the flag beats `pull.twohead`, which can name a program.
+const STRATEGY = '--strategy=ort'
+
+export function rebase(repo: Repository, onto: string): Promise<Output> {
+  const plain = [
+    '--merge',
+    STRATEGY,
+    '--no-autostash',
+    '--no-autosquash',
+    '--no-update-refs',
+    '--no-fork-point',
+    '--quiet',
+  ]
+  return repo.run('rebase', [...plain, onto], OPTIONS)
+}
+
+export function replay(
+  repo: Repository,
+  command: 'cherry-pick' | 'revert',
+  commits: string[],
+  mainline?: number,
+): Promise<Output> {
+  return repo.run(
+    command,
+    ['--no-edit', STRATEGY, ...(mainline ? [`--mainline=${mainline}`] : []), ...commits],
+    OPTIONS,
+  )
+}
+
+/** A pick that turned out empty can only be skipped. */
+export function continueSequence(repo: Repository, sequence: Sequence, isEmpty: boolean): Promise<Output> {
+  if (sequence === 'merge') return repo.run('commit', ['--no-edit', '--cleanup=strip'])
+  return repo.run(sequence, [isEmpty && sequence !== 'rebase' ? '--skip' : '--continue'], OPTIONS)
+}
+
+export async function abortSequence(repo: Repository, sequence: Sequence): Promise<void> {
+  await (sequence === 'merge' ? repo.run('reset', ['--merge', '--quiet']) : repo.run(sequence, ['--abort']))
+}
+
+/** The commit that an abort returns to; undefined for HEAD. */
+export function sequenceOrigin(repo: Repository): string | undefined {
+  return ['rebase-merge/orig-head', 'rebase-apply/orig-head', 'sequencer/head']
+    .map((name) => readStateFile(repo, name))
+    .find(Boolean)
+}
+
+/** The commits still to be applied. Throws when plain git began the sequence with steps that the gateway must not take. */
+export function remainingSteps(repo: Repository): string[] {
+  const todo = readStateFile(repo, 'rebase-merge/git-rebase-todo') ?? readStateFile(repo, 'sequencer/todo') ?? ''
+  const steps = todo
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => !/^(#|$|noop$|b(reak)?$)/.test(line))
+  const commits = steps.map(
+    (step) =>
+      /^(?:p|pick|revert|r|reword|e|edit|s|squash|f|fixup(?: -[Cc])?|d|drop) +([0-9a-f]{4,64})\b/.exec(step)?.[1],
+  )
+  const options = readStateFile(repo, 'sequencer/opts') ?? ''
+  const strategies = [
+    readStateFile(repo, 'rebase-merge/strategy') ?? 'ort',
+    ...[...options.matchAll(/strategy\s*=\s*(.*)/gi)].map(([, name]) => name),
+  ]
+  const foreignFiles = ['rebase-apply/next', 'rebase-merge/update-refs', 'rebase-merge/autostash', 'MERGE_AUTOSTASH']
+  if (
+    commits.includes(undefined) ||
+    strategies.some((name) => name !== 'ort') ||
+    foreignFiles.some((name) => readStateFile(repo, name))
+  ) {
+    throw new GatewayError(
+      'unsafe_repository',
+      'Plain git began this with steps that run programs, move other refs or apply a stash. Finish it with plain git.',
+    )
+  }
+  return commits as string[]
+}

@@ -1,0 +1,25 @@
+import { recordFormat } from './records.js'
+import type { Repository } from './repository.js'
+
+const TAG = recordFormat(
+  {
+    name: '%(refname:lstrip=2)',
+    id: '%(objectname)',
+    peeled: '%(*objectname)',
+    date: '%(creatordate:iso-strict)',
+    subject: '%(contents:subject)',
+  },
+  '%00',
+)
+
+/** Newest version first, with `v2.0.0` ahead of `v2.0.0-rc.1`. */
+export async function listTags(repo: Repository): Promise<ReturnType<typeof TAG.parse>> {
+  const args = ['--sort=-version:refname', `--format=${TAG.format}`, 'refs/tags/']
+  return TAG.parse(await repo.text('for-each-ref', args, { overrides: [['versionsort.suffix', '-']] }))
+}
+
+/** Annotated when it has a message. */
+export async function createTag(repo: Repository, name: string, commit: string, message?: string): Promise<void> {
+  const annotation = message === undefined ? [] : ['--file=-', '--cleanup=whitespace']
+  await repo.run('tag', [...annotation, '--', name, commit], { input: message })
+}

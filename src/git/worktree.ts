@@ -1,0 +1,50 @@
+import { appendFileSync, mkdirSync, readdirSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import type { Repository } from './repository.js'
+import { realPath } from './scope.js'
+import { entryAt, readIfFile } from './stamps.js'
+
+export interface Worktree {
+  path: string
+  /** A full ref name; undefined when detached. */
+  branch: string | undefined
+  locked: boolean
+}
+
+/** The main worktree first, unless the repository is bare. */
+export async function listWorktrees(repo: Repository): Promise<Worktree[]> {
+  const blocks = (await repo.text('worktree', ['list', '--porcelain', '-z'])).split('\0\0').filter(Boolean)
+  return blocks.flatMap((block, index) => {
+    const lines = block.split('\0')
+    const value = (label: string): string | undefined =>
+      lines.find((line) => `${line} `.startsWith(`${label} `))?.slice(label.length + 1)
+    // For a submodule git names the git directory as the main worktree.
+    const path = index === 0 ? repo.root : realPath(value('worktree') ?? '')
+    return value('bare') === undefined ? [{ path, branch: value('branch'), locked: value('locked') !== undefined }] : []
+  })
+}
+
+/** Without files: they are checked out from inside, under the configuration that holds there. */
+export async function addEmptyWorktree(repo: Repository, path: string, branch: string, commit: string): Promise<void> {
+  await repo.run('worktree', ['add', '--quiet', '--no-checkout', '--no-track', '-b', branch, '--', path, commit])
+}
+
+/** Git's own folder for the worktree at a path, and any that a crash left without its link. */
+export function adminFolders(repo: Repository, worktree: string): string[] {
+  const parent = join(repo.layout.commonDir, 'worktrees')
+  return (entryAt(parent) ? readdirSync(parent) : [])
+    .map((name) => join(parent, name))
+    .filter((folder) => {
+      const link = readIfFile(join(folder, 'gitdir'))?.trimEnd()
+      return !link || realPath(resolve(folder, link)) === join(worktree, '.git')
+    })
+}
+
+/** Keeps a top-level folder out of every worktree's status and commits. */
+export function excludeFolder(repo: Repository, name: string): void {
+  const file = join(repo.layout.commonDir, 'info/exclude')
+  const rules = readIfFile(file) ?? ''
+  if (rules.split(/\r?\n/).includes(`/${name}/`)) return
+  mkdirSync(dirname(file), { recursive: true })
+  appendFileSync(file, `${/(^|\n)$/.test(rules) ? '' : '\n'}/${name}/\n`)
+}

@@ -1,0 +1,33 @@
+import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+
+/** One name is enough, since writes to a repository never overlap. */
+export const TEMPORARY_NAME = '.git-mcp-gateway.tmp'
+
+/** Puts a file or link in place in one step. `create` makes it at a path beside the final one. */
+export function replaceFile(path: string, create: (temporary: string) => void, permissions?: number): void {
+  const temporary = join(dirname(path), TEMPORARY_NAME)
+  mkdirSync(dirname(path), { recursive: true })
+  rmSync(temporary, { force: true })
+  try {
+    create(temporary)
+    if (permissions !== undefined) chmodSync(temporary, permissions)
+    renameSync(temporary, path)
+  } finally {
+    rmSync(temporary, { force: true })
+  }
+}
+
+/** Removes a file and, as git does, the folders below `top` that this leaves empty. */
+export function removeFile(top: string, path: string): void {
+  rmSync(join(top, path), { force: true })
+  removeEmptyFolders(top, dirname(path))
+}
+
+export function removeEmptyFolders(top: string, folder: string): void {
+  try {
+    for (let at = folder; at !== '.'; at = dirname(at)) rmdirSync(join(top, at))
+  } catch {
+    // It holds something.
+  }
+}

@@ -1,0 +1,132 @@
+import {
+  copyFileSync,
+  createReadStream,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+} from 'node:fs'
+import { writeFile } from 'node:fs/promises'
+import { dirname, join, relative } from 'node:path'
+import { systemErrorCode } from '../errors.js'
+import { listIndex, stagedBlobs } from '../git/index-file.js'
+import { packObjects } from '../git/pack-objects.js'
+import type { Repository } from '../git/repository.js'
+import { entryAt } from '../git/stamps.js'
+import { removeEmptyFolders } from './atomic-file.js'
+import type { OnFile } from './file-prints.js'
+import { cannotSave } from './in-the-way.js'
+import { journalPath } from './storage.js'
+
+/** What one operation saved. It lies outside git's object store, where no revision or push can reach it. */
+export class Snapshot {
+  readonly path: string
+  readonly #repo: Repository
+
+  constructor(repo: Repository, operation: string) {
+    this.#repo = repo
+    this.path = journalPath(repo, 'operations', operation, 'snapshot')
+  }
+
+  /** Only the gateway's user may look inside: it can hold untracked secrets. */
+  create(): void {
+    mkdirSync(join(this.path, '..'), { recursive: true })
+    mkdirSync(this.path, { recursive: true, mode: 0o700 })
+  }
+
+  filePath(id: string): string {
+    return join(this.path, 'files', id)
+  }
+
+  indexPath(when: 'before' | 'after'): string {
+    return join(this.path, `index.${when}`)
+  }
+
+  folderPath(name: string): string {
+    return join(this.path, 'folders', encodeURIComponent(name))
+  }
+
+  /** Copies each file whose bytes are not a blob of the index, up to `maxBytes` in all. */
+  async fileSaver(maxBytes: number, anyFiles: boolean): Promise<OnFile> {
+    const indexed = new Set(
+      anyFiles ? (await listIndex(this.#repo)).filter(({ stage }) => stage === '0').map(({ id }) => id) : [],
+    )
+    let saved = 0
+    return async (path, absolute, stats, { id }) => {
+      if ((indexed.has(id) && stats.size > 0) || entryAt(this.filePath(id))) return
+      saved += stats.size
+      if (saved > maxBytes)
+        throw cannotSave(path, `takes the snapshot past its size limit of ${maxBytes} bytes (--max-snapshot-bytes)`)
+      mkdirSync(join(this.path, 'files'), { recursive: true })
+      const bytes = stats.isSymbolicLink() ? readlinkSync(absolute, 'buffer') : createReadStream(absolute)
+      await writeFile(this.filePath(id), bytes, { flush: true })
+    }
+  }
+
+  /** Drops the copies of files that the operation left alone. */
+  keepOnlyFiles(ids: Set<string>): void {
+    if (!entryAt(join(this.path, 'files'))) return
+    for (const id of readdirSync(join(this.path, 'files'))) if (!ids.has(id)) rmSync(this.filePath(id))
+  }
+
+  saveIndex(when: 'before' | 'after'): void {
+    const [index, copy] = [join(this.#repo.layout.gitDir, 'index'), this.indexPath(when)]
+    rmSync(copy, { force: true })
+    if (!entryAt(index)) return
+    try {
+      // Git replaces its index and never edits it, so a second name is as good as a copy.
+      linkSync(index, copy)
+    } catch {
+      copyWithTimes(index, copy)
+    }
+  }
+
+  /** No ref keeps staged content alive, so `git gc` would delete it once it has left the index. */
+  async saveStagedContent(worktree: Repository): Promise<void> {
+    await packObjects(worktree, join(this.path, 'objects'), await stagedBlobs(worktree), 'objects')
+  }
+
+  saveStashes(ids: string[]): Promise<void> {
+    return packObjects(
+      this.#repo,
+      join(this.path, 'objects'),
+      ids.flatMap((id) => [id, `^${id}^`]),
+      'revisions',
+    )
+  }
+
+  /** Git finds a pack by its `.idx`, so that comes last. */
+  restoreObjects(): void {
+    const packs = readdirSync(this.path).filter((name) => name.endsWith('.pack'))
+    for (const name of packs.flatMap((pack) => [pack, pack.replace(/pack$/, 'idx')])) {
+      const target = join(this.#repo.layout.commonDir, 'objects/pack', name.replace(/^objects/, 'pack'))
+      if (entryAt(target)) continue
+      copyFileSync(join(this.path, name), `${target}.new`)
+      renameSync(`${target}.new`, target)
+    }
+  }
+
+  /** Removes a folder by moving it in here, whatever it holds. */
+  stow(folder: string): void {
+    mkdirSync(join(this.path, 'folders'), { recursive: true })
+    try {
+      renameSync(folder, this.folderPath(relative(this.#repo.layout.commonDir, folder)))
+    } catch (error) {
+      throw systemErrorCode(error) === 'EXDEV'
+        ? cannotSave(folder, 'is on another file system than the git directory')
+        : error
+    }
+    removeEmptyFolders(this.#repo.root, relative(this.#repo.root, dirname(folder)))
+  }
+}
+
+/** Git trusts an index entry only if it is older than the index file, so a copy must keep its time. */
+export function copyWithTimes(from: string, to: string, mode?: number): void {
+  const { atime, mtime } = statSync(from)
+  copyFileSync(from, to, mode)
+  utimesSync(to, atime, mtime)
+}

@@ -1,0 +1,114 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { type BlamedRun, blame } from '../../git/blame.js'
+import { lineLog } from '../../git/line-log.js'
+import { looksBinary } from '../../git/objects.js'
+import { literal, repositoryPath } from '../../git/paths.js'
+import { resolveCommit } from '../../git/revisions.js'
+import { readStatus } from '../../git/status.js'
+import { isoUtc } from '../../time.js'
+import type { ToolContext } from '../context.js'
+import { defineTool } from '../define.js'
+import { optionalCount, optionalText, RepoPath, text } from '../schemas.js'
+import { fileInCommit, pastTheEnd, requireLineOrder } from './revision.js'
+import { findSymbol } from './symbol-range.js'
+
+const COMMIT = { commit: Type.String(), author: Type.String(), date: Type.String(), subject: Type.String() }
+
+export const lineHistory = defineTool({
+  name: 'line_history',
+  description:
+    'Who wrote these lines or this function, and why: blame grouped by commit, then the commits that shaped them, across renames.',
+  effect: 'read',
+  input: Type.Object({
+    repo_path: RepoPath,
+    path: text('The file'),
+    start_line: optionalCount('From 1', 1e9, 1),
+    end_line: optionalCount('Included', 1e9, 1),
+    symbol: optionalText('A function or class, in place of lines'),
+    revision: optionalText('Default HEAD'),
+    max_count: optionalCount('Commits in history; default 20', 1000),
+  }),
+  output: Type.Object({
+    start_line: Type.Integer(),
+    end_line: Type.Integer(),
+    blame: Type.Array(Type.Object({ ...COMMIT, lines: Type.Integer(), ranges: Type.String() })),
+    history: Type.Array(Type.Object(COMMIT)),
+  }),
+  async run({ path: given, revision, max_count = 20, ...selection }, context) {
+    const { repo, note } = context
+    const commit = await resolveCommit(repo, revision ?? 'HEAD')
+    const { path, id } = await fileInCommit(repo, commit, repositoryPath(repo, given), revision)
+    const lines = await linesOf(context, id)
+    const range = selectLines(lines, selection)
+    const [runs, history] = await Promise.all([
+      blame(repo, commit, path, range),
+      lineLog(repo, commit, path, range, max_count + 1),
+    ])
+    if (repo.layout.shallow) note('This is a shallow clone: its oldest commit takes the blame for all older lines.')
+    if (!revision && repo.layout.workTree && (await readStatus(repo, [literal(path)])).entries.length > 0) {
+      note("The file has uncommitted changes; line numbers are HEAD's.")
+    }
+    return {
+      start_line: range?.[0] ?? Math.min(1, lines.length),
+      end_line: range?.[1] ?? lines.length,
+      blame: groupByCommit(runs, path),
+      history: history.slice(0, max_count).map(({ time, ...entry }) => ({ ...entry, date: isoUtc(Number(time)) })),
+      ...(history.length > max_count && { truncated: true }),
+    }
+  },
+})
+
+async function linesOf({ repo, redactLines }: ToolContext, blob: string): Promise<string[]> {
+  let content = ''
+  for await (const chunk of redactLines([await repo.text('cat-file', ['blob', blob])])) content += chunk
+  if (looksBinary(content))
+    throw new GatewayError('invalid_value', 'That is a binary file, which has no lines. Use trace_file_evolution.')
+  return content === '' ? [] : content.replace(/\n$/, '').split('\n')
+}
+
+/** Undefined for the whole file. */
+function selectLines(
+  lines: string[],
+  { start_line, end_line, symbol }: { start_line?: number; end_line?: number; symbol?: string },
+): [number, number] | undefined {
+  const byNumber = start_line !== undefined || end_line !== undefined
+  if (symbol !== undefined) {
+    if (byNumber) throw new GatewayError('invalid_value', 'Pass symbol or line numbers, not both.')
+    const range = findSymbol(lines, symbol)
+    if (range) return range
+    throw new GatewayError(
+      'not_found',
+      `Found no definition of '${symbol}' in that file. Find its lines with search_code, and pass those.`,
+    )
+  }
+  const start = start_line ?? 1
+  if (!byNumber) return undefined
+  if (start > lines.length) throw pastTheEnd(start, lines.length)
+  requireLineOrder(start, end_line ?? lines.length)
+  return [start, Math.min(end_line ?? lines.length, lines.length)]
+}
+
+/** Those who wrote most come first. */
+function groupByCommit(runs: BlamedRun[], currentPath: string): object[] {
+  const groups = new Map<string, { first: BlamedRun; lines: number; ranges: [number, number][] }>()
+  for (const run of runs.toSorted((a, b) => a.firstLine - b.firstLine)) {
+    const group = groups.get(run.commit) ?? { first: run, lines: 0, ranges: [] }
+    groups.set(run.commit, group)
+    group.lines += run.lines
+    const previous = group.ranges.at(-1)
+    if (previous?.[1] === run.firstLine - 1) previous[1] += run.lines
+    else group.ranges.push([run.firstLine, run.firstLine + run.lines - 1])
+  }
+  return [...groups.values()]
+    .sort((a, b) => b.lines - a.lines)
+    .map(({ first: { commit, author, time, subject, path }, lines, ranges }) => ({
+      commit,
+      author,
+      date: isoUtc(time),
+      subject,
+      lines,
+      ranges: ranges.map(([from, to]) => (from === to ? from : `${from}-${to}`)).join(', '),
+      ...(path !== currentPath && { old_path: path }),
+    }))
+}

@@ -1,0 +1,14 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+
+export const Query = Type.String({ minLength: 1, maxLength: 1000, description: 'Exact text within one line' })
+
+export function requireOneLine(query: string): void {
+  if (/[\n\0]/.test(query)) throw new GatewayError('invalid_value', 'Invalid query: it must fit on one line.')
+}
+
+/** Where a text holds the query, or -1. */
+export function finderOf({ query, ignoreCase }: { query: string; ignoreCase: boolean }): (text: string) => number {
+  const lowered = query.toLowerCase()
+  return (text) => (ignoreCase ? text.toLowerCase().indexOf(lowered) : text.indexOf(query))
+}

@@ -1,0 +1,92 @@
+import { createReadStream } from 'node:fs'
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { looksBinary, streamBlob } from '../../git/objects.js'
+import { repositoryPath } from '../../git/paths.js'
+import { findObject } from '../../git/resolver.js'
+import { entryAt } from '../../git/stamps.js'
+import { blobIdOfFile } from '../../journal/file-prints.js'
+import { oneLine } from '../../output/text.js'
+import type { ToolContext } from '../context.js'
+import { defineTool } from '../define.js'
+import { optionalCount, RepoPath, text } from '../schemas.js'
+import { workingFile } from '../working-file.js'
+import { commitToBrowse, fileInCommit, notAFile, pastTheEnd, Revision, requireLineOrder } from './revision.js'
+
+interface Source {
+  path: string
+  blob: string
+  size: number
+  chunks(): AsyncIterable<string>
+}
+
+export const readFile = defineTool({
+  name: 'read_file',
+  description: 'Read a file, or some of its lines, with the blob id that edit_file can check.',
+  effect: 'read',
+  input: Type.Object({
+    repo_path: RepoPath,
+    path: text('The file'),
+    revision: Revision,
+    start_line: optionalCount('From 1', 1e9, 1),
+    end_line: optionalCount('Included', 1e9, 1),
+  }),
+  async run({ path, revision, start_line = 1, end_line = Number.POSITIVE_INFINITY }, context) {
+    requireLineOrder(start_line, end_line)
+    const commit = await commitToBrowse(context.repo, revision)
+    const source = await (commit ? fromCommit(context, commit, path, revision) : fromDisk(context, path))
+    const range =
+      start_line > 1 || Number.isFinite(end_line)
+        ? `, lines ${start_line}-${Number.isFinite(end_line) ? end_line : 'end'}`
+        : ''
+    const heading = `File: ${oneLine(source.path)} (${source.size} bytes${range})\nBlob: ${source.blob}\n\n`
+    return { version: heading, text: () => content(source, heading, [start_line, end_line], context) }
+  },
+})
+
+async function fromCommit(
+  { repo }: ToolContext,
+  commit: string,
+  given: string,
+  revision: string | undefined,
+): Promise<Source> {
+  const { path, id } = await fileInCommit(repo, commit, repositoryPath(repo, given), revision)
+  return { path, blob: id, size: (await findObject(repo, id))?.size ?? 0, chunks: () => streamBlob(repo, id) }
+}
+
+async function fromDisk(context: ToolContext, given: string): Promise<Source> {
+  const { repo, path, absolute } = await workingFile(context, given)
+  const stats = entryAt(absolute)
+  if (!stats) throw new GatewayError('not_found', `There is no file '${given}' in the working tree. See list_files.`)
+  if (!stats.isFile()) throw notAFile(path)
+  return {
+    path,
+    blob: await blobIdOfFile(repo, absolute, stats),
+    size: stats.size,
+    chunks: () => createReadStream(absolute, 'utf8'),
+  }
+}
+
+/** Lines are chosen after redaction: a range could otherwise start in the middle of a key. */
+async function* content(
+  source: Source,
+  heading: string,
+  [start, end]: [number, number],
+  { redactLines }: ToolContext,
+): AsyncGenerator<string> {
+  yield heading
+  let line = 1
+  let last = ''
+  for await (const chunk of redactLines(source.chunks())) {
+    if (last === '' && looksBinary(chunk)) return yield 'A binary file; its content is not shown.'
+    last = chunk.at(-1) ?? last
+    let from = line >= start ? 0 : chunk.length
+    for (let at = chunk.indexOf('\n'); at >= 0; at = chunk.indexOf('\n', at + 1)) {
+      if (++line === start) from = at + 1
+      if (line > end) return yield chunk.slice(from, at + 1)
+    }
+    yield chunk.slice(from)
+  }
+  const lines = last === '\n' || last === '' ? line - 1 : line
+  if (start > Math.max(lines, 1)) throw pastTheEnd(start, lines)
+}

@@ -1,0 +1,76 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { readAttribute } from '../../git/attributes.js'
+import { defaultBranch } from '../../git/default-branch.js'
+import { streamPatch } from '../../git/diff.js'
+import { countCommits, listCommits } from '../../git/log.js'
+import { tryMerge } from '../../git/merge-tree.js'
+import { type CountedChange, countChanges, totalLines } from '../../git/numstat.js'
+import { requireMergeBase } from '../../git/ranges.js'
+import type { Repository } from '../../git/repository.js'
+import { resolveCommit } from '../../git/revisions.js'
+import { count, hangingIndent, headed, listSome, oneLine } from '../../output/text.js'
+import { defineTool } from '../define.js'
+import { optionalFlag, optionalText, RepoPath, text } from '../schemas.js'
+
+const MOST_COMMITS = 100
+const LOCK_FILE =
+  /(^|\/)([^/]*\.lock|[^/]*-lock\.(json|yaml)|npm-shrinkwrap\.json|packages\.lock\.json|go\.sum|bun\.lockb|[^/]*\.lockfile)$/
+const GENERATED =
+  /(\.min\.(js|css)|\.(js|css)\.map|\.pb\.(go|cc|h)|_pb2(_grpc)?\.py|[._]generated\.\w+)$|(^|\/)(node_modules|dist|__generated__)\//
+
+export const reviewBranch = defineTool({
+  name: 'review_branch',
+  description:
+    "Everything for a review in one call: a branch's own commits and files since the merge base, whether it merges cleanly, then the patches.",
+  effect: 'read',
+  input: Type.Object({
+    repo_path: RepoPath,
+    branch: text('Any revision'),
+    base: optionalText('Default the main branch'),
+    unfold: optionalFlag('Also show the patches of lock files and generated files'),
+  }),
+  async run({ branch, base: givenBase, unfold }, { repo }) {
+    const base = givenBase ?? (await defaultBranch(repo))
+    if (base === undefined) throw new GatewayError('not_found', 'This repository has no default branch. Pass base.')
+    const [tip, baseTip] = [await resolveCommit(repo, branch, 'branch'), await resolveCommit(repo, base, 'base')]
+    const mergeBase = await requireMergeBase(repo, tip, baseTip)
+    const own = [tip, `^${baseTip}`]
+    const [ahead, behind, commits, changes, trial] = await Promise.all([
+      countCommits(repo, { revisions: own }),
+      countCommits(repo, { revisions: [baseTip, `^${tip}`] }),
+      listCommits(repo, { revisions: own, maxCount: MOST_COMMITS }),
+      countChanges(repo, { revisions: [mergeBase, tip] }),
+      tryMerge(repo, baseTip, tip),
+    ])
+    const folded = unfold ? new Set<string>() : await foldedFiles(repo, changes)
+    const { additions, deletions } = totalLines(changes)
+    const summary = [
+      `Review of ${branch} against ${base}: ${ahead} ahead, ${behind} behind, from merge base ${mergeBase}`,
+      trial.clean ? 'Merges cleanly.' : `Conflicts with ${base} in: ${listSome(trial.conflicts, 50)}`,
+      `\n${count(ahead, 'commit')}${ahead > commits.length ? `, the newest ${commits.length}` : ''}:`,
+      ...commits.map(({ shortId, authorName, subject }) => hangingIndent(`  ${shortId} ${subject} (${authorName})`)),
+      `\n${count(changes.length, 'file')}, +${additions} -${deletions}:`,
+      ...changes.map((change) => fileLine(change, folded.has(change.path))),
+    ].join('\n')
+    if (changes.length === folded.size) return summary
+    const hidden = changes
+      .filter(({ path }) => folded.has(path))
+      .flatMap(({ path, oldPath }) => [...new Set([path, oldPath])])
+    const exclude = hidden.map((path) => path.replace(/[*?[\\]/g, '\\$&'))
+    return headed(`${summary}\n\n`, streamPatch(repo, { revisions: [mergeBase, tip], exclude }))
+  },
+})
+
+function fileLine({ status, path, oldPath, additions, deletions }: CountedChange, isFolded: boolean): string {
+  const name = oldPath === path ? oneLine(path) : `${oneLine(oldPath)} -> ${oneLine(path)}`
+  return `  ${status} ${name} +${additions} -${deletions}${isFolded ? ' (folded: lock or generated file)' : ''}`
+}
+
+async function foldedFiles(repo: Repository, changes: CountedChange[]): Promise<Set<string>> {
+  const paths = changes.map(({ path }) => path)
+  const marks = await readAttribute(repo, 'linguist-generated', paths)
+  const isFolded = (path: string): boolean =>
+    marks.has(path) ? /^(set|true)$/.test(marks.get(path) ?? '') : LOCK_FILE.test(path) || GENERATED.test(path)
+  return new Set(paths.filter(isFolded))
+}

@@ -1,0 +1,125 @@
+import { Type } from 'typebox'
+import { pathOfHeader } from '../../git/diff.js'
+import type { Search } from '../../git/grep.js'
+import type { Commit } from '../../git/log.js'
+import { repositoryPath } from '../../git/paths.js'
+import { commitsHolding, streamMatchingPatch } from '../../git/pickaxe.js'
+import { resolveRange, walkOf } from '../../git/ranges.js'
+import { splitStream } from '../../git/records.js'
+import { headCommit } from '../../git/revisions.js'
+import { OutOfTime } from '../../git/stream-until.js'
+import type { ToolContext } from '../context.js'
+import { defineTool } from '../define.js'
+import { optionalCount, optionalFlag, optionalText, RepoPath } from '../schemas.js'
+import { resolveBounds } from '../time-window.js'
+import { finderOf, Query, requireOneLine } from './query.js'
+
+/** Of the time left; the rest is for answering. */
+const SEARCH_SHARE = 0.8
+
+interface Hit {
+  commit: Commit
+  inMessage: boolean
+  files: string[]
+}
+
+export const searchHistory = defineTool({
+  name: 'search_history',
+  description: 'Find commits whose message, or whose added or removed lines, hold a text. Newest first.',
+  effect: 'read',
+  input: Type.Object({
+    repo_path: RepoPath,
+    query: Query,
+    revision: optionalText('A revision or range; default HEAD'),
+    path: optionalText('Only commits that change this file or folder; much faster'),
+    since: optionalText("Such as '1 year ago'"),
+    ignore_case: optionalFlag('Default false'),
+    max_count: optionalCount('Default 20', 500, 1),
+  }),
+  output: Type.Object({
+    commits: Type.Array(
+      Type.Object({
+        commit: Type.String(),
+        author: Type.String(),
+        date: Type.String(),
+        subject: Type.String(),
+        in_message: Type.Boolean(),
+        files: Type.Array(Type.String()),
+      }),
+    ),
+  }),
+  async run({ query, revision = 'HEAD', path = '.', since, ignore_case = false, max_count = 20 }, context) {
+    const { repo } = context
+    requireOneLine(query)
+    if (revision === 'HEAD' && !(await headCommit(repo))) return { commits: [] }
+    const search = { query, ignoreCase: ignore_case, path: repositoryPath(repo, path) }
+    const { since: from, until } = await resolveBounds(repo, since, undefined)
+    const walk = {
+      revisions: walkOf(await resolveRange(repo, revision, 'revision')),
+      since: from,
+      until,
+      paths: search.path ? [search.path] : [],
+    }
+    const stopAt = Date.now() + (context.deadline - Date.now()) * SEARCH_SHARE
+    const hits = new Map<string, Hit>()
+    const newest = (): Hit[] =>
+      [...hits.values()].sort((a, b) => Number(b.commit.committerTime) - Number(a.commit.committerTime))
+    // One more than asked for tells whether the list is cut. Git's finds count only if they survive redaction.
+    const lastNeeded = (): number | undefined => Number(newest()[max_count]?.commit.committerTime) || undefined
+    try {
+      for await (const commit of commitsHolding(repo, search, 'message', walk, stopAt)) {
+        if (finderOf(search)(context.redact(commit.message)) >= 0)
+          hits.set(commit.id, { commit, inMessage: true, files: [] })
+        if (hits.size > max_count) break
+      }
+      for await (const commit of commitsHolding(
+        repo,
+        search,
+        'change',
+        { ...walk, since: lastNeeded() ?? from },
+        stopAt,
+      )) {
+        if (Number(commit.committerTime) < (lastNeeded() ?? 0)) break
+        const files = await filesWithMatch(context, commit.id, search)
+        if (files.length > 0) hits.set(commit.id, { commit, inMessage: hits.has(commit.id), files })
+      }
+    } catch (error) {
+      if (!(error instanceof OutOfTime)) throw error
+      context.partial(
+        0.5,
+        'Time ran out before the oldest commits were searched. Narrow it with path, since or a range.',
+      )
+    }
+    if (repo.layout.shallow) context.partial(0.8, 'This is a shallow clone: older commits are missing.')
+    const commits = newest()
+      .slice(0, max_count)
+      .map(({ commit, inMessage, files }) => ({
+        commit: commit.id,
+        author: commit.authorName,
+        date: commit.authorDate,
+        subject: commit.subject,
+        in_message: inMessage,
+        files: files.slice(0, 10),
+      }))
+    return { commits, ...(hits.size > max_count && { truncated: true }) }
+  },
+})
+
+async function filesWithMatch(
+  { repo, redactLines }: ToolContext,
+  commit: string,
+  search: Omit<Search, 'regex'>,
+): Promise<string[]> {
+  const find = finderOf(search)
+  const files = new Set<string>()
+  let path = ''
+  let inHunk = false
+  for await (const lines of splitStream(redactLines(streamMatchingPatch(repo, commit, search)), '\n')) {
+    for (const line of lines) {
+      if (line.startsWith('diff ') || line.startsWith('@@')) inHunk = line.startsWith('@@')
+      else if (!inHunk) path = pathOfHeader(line) ?? path
+      else if (/^[+-]/.test(line) && find(line.slice(1)) >= 0) files.add(path)
+    }
+  }
+  return [...files]
+}

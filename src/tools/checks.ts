@@ -1,0 +1,68 @@
+import { GatewayError } from '../errors.js'
+import { type Additions, addedBlocks, addedFiles } from '../git/additions.js'
+import { readStateFile } from '../git/in-progress.js'
+import type { Repository } from '../git/repository.js'
+import { headOrEmptyTree } from '../git/revisions.js'
+import { oneLine } from '../output/text.js'
+import type { ToolContext } from './context.js'
+
+// A row of `=` alone also underlines a Markdown heading, so only the outer markers count.
+const CONFLICT_MARKER = /^(?:<{7}|>{7})(?: |\r?$)/gm
+const MOST_SHOWN = 20
+
+/** Refuses to commit a secret, conflict markers or an oversized file from the index, or from part of it. */
+export async function checkCommit(repo: Repository, context: ToolContext, pathspecs?: string[]): Promise<void> {
+  const except = repo.settings.check_exceptions ?? []
+  let findings = await findProblems(repo, context, { against: await headOrEmptyTree(repo), pathspecs, except })
+  // A merge adds only what neither side has.
+  for (const against of readStateFile(repo, 'MERGE_HEAD')?.match(/^[0-9a-f]+$/gm) ?? []) {
+    const alsoNew = new Set(findings.length > 0 ? await findProblems(repo, context, { against, except }) : [])
+    findings = findings.filter((finding) => alsoNew.has(finding))
+  }
+  refuse('commit', findings, 'Mend the files and stage them again')
+}
+
+/** The same for each commit that the remote lacks, as far as its tracking refs tell. */
+export async function checkPush(repo: Repository, context: ToolContext, commit: string, remote: string): Promise<void> {
+  const range = [commit, '--not', `--remotes=${remote}`]
+  const findings = await findProblems(repo, context, { range, except: repo.settings.check_exceptions ?? [] })
+  refuse('push', findings, 'Rewrite those commits: a later commit that removes it would still publish it')
+}
+
+async function findProblems(
+  repo: Repository,
+  { settings, findSecrets }: ToolContext,
+  additions: Additions,
+): Promise<string[]> {
+  const oversized = (await addedFiles(repo, additions)).filter(({ size }) => size > settings.maxFileBytes)
+  if (oversized.length > 0) {
+    return oversized.map(
+      ({ path, size }) => `${oneLine(path)}: ${size} bytes, more than the limit of ${settings.maxFileBytes}`,
+    )
+  }
+  const findings: string[] = []
+  for await (const { commit, path, firstLine, text } of addedBlocks(repo, additions)) {
+    const secrets = findSecrets(text)
+      .filter(({ sure }) => sure)
+      .map(({ start, kind }) => ({ start, problem: `a secret (${kind})` }))
+    const markers = [...text.matchAll(CONFLICT_MARKER)].map(({ index }) => ({
+      start: index,
+      problem: 'a conflict marker',
+    }))
+    for (const { start, problem } of [...secrets, ...markers].slice(0, MOST_SHOWN)) {
+      const line = firstLine + text.slice(0, start).split('\n').length - 1
+      findings.push(`${path}:${line}: ${problem}${commit ? `, in commit ${commit}` : ''}`)
+    }
+  }
+  return findings
+}
+
+function refuse(action: string, findings: string[], advice: string): void {
+  if (findings.length === 0) return
+  const more = findings.length > MOST_SHOWN ? [`and ${findings.length - MOST_SHOWN} more`] : []
+  const lines = [`The ${action} was refused. It would add:`, ...findings.slice(0, MOST_SHOWN), ...more]
+  throw new GatewayError(
+    'check_failed',
+    `${lines.join('\n')}\n${advice}. Only the operator can make an exception (check_exceptions).`,
+  )
+}

@@ -1,0 +1,66 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { configuredUpstream } from '../../git/branch.js'
+import { fetchedRefs, fetchRemote, trackingPrefix } from '../../git/fetch.js'
+import { fastForward, isAncestor } from '../../git/merge.js'
+import { branchRef, checkedOutRefs, currentBranch, requireRefName, shortName } from '../../git/refs.js'
+import { openRemote, report } from '../../git/remote.js'
+import type { Repository } from '../../git/repository.js'
+import { headCommit, resolveCommit } from '../../git/revisions.js'
+import { requirePermission } from '../../journal/permission.js'
+import { defineTool, type Plan } from '../define.js'
+import { filesToReach } from '../footprints.js'
+import { optionalText, RemoteName, RepoPath } from '../schemas.js'
+
+const UP_TO_DATE = 'Already up to date.'
+
+export const gitPull = defineTool({
+  name: 'git_pull',
+  description: 'Fetch one branch and fast-forward to it. Diverged history is an error: use git_rebase or git_merge.',
+  effect: 'transfer',
+  mode: 'remote-write',
+  input: Type.Object({
+    repo_path: RepoPath,
+    remote: RemoteName,
+    branch: optionalText("The remote's branch; default the upstream"),
+  }),
+  async run({ remote: name = 'origin', branch }, { repo, caller }): Promise<Plan<string>> {
+    repo.requireWorkTree()
+    const remote = await openRemote(repo, name, 'fetch')
+    const source = await sourceBranch(repo, name, branch)
+    // Checked again with the merge; here it saves a transfer that could not be used.
+    await requirePermission(repo, { refs: await checkedOutRefs(repo), index: true }, caller)
+    const refspecs = [`+${branchRef(source)}:${trackingPrefix(name)}${source}`]
+    return { changes: { refs: fetchedRefs(name) }, apply: () => fetchRemote(repo, remote, { refspecs }) }
+  },
+  async afterTransfer({ remote = 'origin', branch }, { repo }, fetched) {
+    const tracking = trackingPrefix(remote) + (await sourceBranch(repo, remote, branch))
+    const [head, commit] = [await headCommit(repo), await resolveCommit(repo, tracking)]
+    const withFetched = (merged: string): string => [merged, fetched].filter(Boolean).join('\n')
+    if (head && (await isAncestor(repo, commit, head))) return { apply: async () => withFetched(UP_TO_DATE) }
+    if (head && !(await isAncestor(repo, head, commit))) {
+      throw new GatewayError(
+        'wrong_state',
+        `Not possible to fast-forward: this branch and ${shortName(tracking)} have diverged. Use git_rebase or git_merge.`,
+      )
+    }
+    return {
+      changes: {
+        refs: await checkedOutRefs(repo),
+        index: true,
+        files: await filesToReach(repo, commit),
+        incoming: [commit],
+      },
+      apply: async () => withFetched(report(await fastForward(repo, commit, 'pull'))) || UP_TO_DATE,
+    }
+  },
+})
+
+async function sourceBranch(repo: Repository, remote: string, given: string | undefined): Promise<string> {
+  const current = await currentBranch(repo)
+  const upstream = current === undefined ? undefined : configuredUpstream(repo, current)
+  const branch = given ?? (upstream?.remote === remote ? shortName(upstream.ref) : current)
+  if (branch === undefined) throw new GatewayError('wrong_state', 'HEAD is detached. Say which branch to pull.')
+  requireRefName('branch', branch)
+  return branch
+}

@@ -1,0 +1,26 @@
+import type { ToolDeclaration } from '../define.js'
+import { editFile } from './edit-file.js'
+import { gitMerge } from './git-merge.js'
+import { gitRebase } from './git-rebase.js'
+import { gitTag } from './git-tag.js'
+import { listConflicts } from './list-conflicts.js'
+import { removeFile } from './remove-file.js'
+import { gitCherryPick, gitRevert } from './replay.js'
+import { restoreStash } from './restore-stash.js'
+import { gitAbort, gitContinue } from './under-way.js'
+import { writeFile } from './write-file.js'
+
+export const edit: ToolDeclaration[] = [
+  editFile,
+  writeFile,
+  removeFile,
+  gitMerge,
+  gitRebase,
+  gitCherryPick,
+  gitRevert,
+  listConflicts,
+  gitContinue,
+  gitAbort,
+  gitTag,
+  restoreStash,
+]

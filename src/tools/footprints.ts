@@ -1,0 +1,91 @@
+import { join } from 'node:path'
+import type { CheckoutTarget } from '../git/checkout.js'
+import { type Change, commitChanges, GITLINK_MODE, treeChanges } from '../git/diff.js'
+import { requireNothingUnderWay } from '../git/in-progress.js'
+import { listIndex } from '../git/index-file.js'
+import { mergedTree } from '../git/merge.js'
+import { requireMergeBase } from '../git/ranges.js'
+import { branchRef, checkedOutRefs } from '../git/refs.js'
+import type { Repository } from '../git/repository.js'
+import { headCommit, headOrEmptyTree } from '../git/revisions.js'
+import { entryAt } from '../git/stamps.js'
+import { isUntracked, pathsOf, readStatus } from '../git/status.js'
+import type { Footprint } from '../journal/footprint.js'
+
+/** The files that git writes or deletes for these changes. It leaves a submodule's folder alone unless a file takes its place. */
+export function filesOf(repo: Repository, changes: Change[]): string[] {
+  const isFile = (mode: string): boolean => mode !== GITLINK_MODE && /[^0]/.test(mode)
+  return changes
+    .filter(
+      ({ path, mode, oldMode }) => isFile(mode) || isFile(oldMode) || !entryAt(join(repo.top, path))?.isDirectory(),
+    )
+    .map(({ path }) => path)
+}
+
+/** The files that differ between HEAD and a commit. */
+export async function filesToReach(repo: Repository, commit: string): Promise<string[]> {
+  return filesOf(repo, await treeChanges(repo, await headOrEmptyTree(repo), commit))
+}
+
+/** Tracked files that may differ from HEAD, those that status is told not to look at included. */
+export async function locallyChangedFiles(repo: Repository): Promise<string[]> {
+  const [{ entries }, index] = await Promise.all([readStatus(repo), listIndex(repo)])
+  const unwatched = index.filter(
+    ({ flag, mode, path }) => /[a-zS]/.test(flag) && mode !== GITLINK_MODE && entryAt(join(repo.top, path)),
+  )
+  return [
+    ...pathsOf(entries.filter((entry) => !isUntracked(entry) && !entry.submodule)),
+    ...unwatched.map(({ path }) => path),
+  ]
+}
+
+export async function checkoutFootprint(
+  repo: Repository,
+  { commit, branch, track }: CheckoutTarget,
+  force: boolean,
+): Promise<Footprint> {
+  const refs = branch === undefined ? [] : [branchRef(branch)]
+  return {
+    ...(track ? { refs } : { reliesOn: refs }),
+    checksOut: refs[0] ?? 'HEAD',
+    index: true,
+    files: [...(await filesToReach(repo, commit)), ...(force ? await locallyChangedFiles(repo) : [])],
+    incoming: [commit],
+  }
+}
+
+export async function mergeFootprint(repo: Repository, commit: string): Promise<Footprint> {
+  repo.requireWorkTree()
+  repo.requireIdentity()
+  await requireNothingUnderWay(repo)
+  const head = await headCommit(repo)
+  if (head) await requireMergeBase(repo, head, commit)
+  const tree = head ? await mergedTree(repo, head, commit) : commit
+  return {
+    refs: await checkedOutRefs(repo),
+    index: true,
+    files: await filesToReach(repo, tree),
+    incoming: [tree],
+    merges: true,
+  }
+}
+
+/** The files that applying, or reverting, these commits may write. */
+export async function filesOfCommits(repo: Repository, commits: string[], onto: string): Promise<string[]> {
+  const own = filesOf(repo, await commitChanges(repo, commits))
+  const [first] = commits
+  if (first === undefined) return []
+  // A file that `onto` lacks may live on there under another name, and git will then write that one.
+  const since = await treeChanges(repo, first, onto)
+  const touched = new Set(own)
+  const mayBeRenamed = since.some(({ status, path }) => status === 'D' && touched.has(path))
+  return [
+    ...touched,
+    ...(mayBeRenamed
+      ? filesOf(
+          repo,
+          since.filter(({ status }) => status === 'A'),
+        )
+      : []),
+  ]
+}

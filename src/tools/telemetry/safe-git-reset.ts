@@ -1,0 +1,54 @@
+import { Type } from 'typebox'
+import { countCommits } from '../../git/log.js'
+import { diffStat } from '../../git/numstat.js'
+import { checkedOutRefs } from '../../git/refs.js'
+import type { Repository } from '../../git/repository.js'
+import { type ResetMode, reset } from '../../git/reset.js'
+import { headCommit, resolveCommit } from '../../git/revisions.js'
+import { defineTool } from '../define.js'
+import { filesToReach, locallyChangedFiles } from '../footprints.js'
+import { OptionalRepoPath, oneOf, optionalNonEmpty } from '../schemas.js'
+
+const EFFECTS: Record<ResetMode, string> = {
+  '--hard': 'These changes to files will be lost (undo_operation brings them back):',
+  '--mixed': 'Files stay as they are. These differences from the target will be unstaged:',
+  '--soft': 'Files and the index stay as they are. These differences from the target will remain:',
+}
+
+export const safeGitReset = defineTool({
+  name: 'safe_git_reset',
+  description:
+    'Move HEAD to a commit, by default discarding changes to files. The first call only previews; confirm it to run.',
+  effect: 'write',
+  confirms: true,
+  hints: { destructive: true },
+  input: Type.Object({
+    repo_path: OptionalRepoPath,
+    target: optionalNonEmpty('Default HEAD'),
+    mode: Type.Optional(oneOf(['--hard', '--soft', '--mixed'], 'Default --hard')),
+  }),
+  async run({ target = 'HEAD', mode = '--hard' }, { repo }) {
+    repo.requireWorkTree()
+    const commit = await resolveCommit(repo, target, 'target')
+    const command = `git reset ${mode} ${target}`
+    const overwritten = mode === '--hard' && {
+      files: [...(await filesToReach(repo, commit)), ...(await locallyChangedFiles(repo))],
+      incoming: [commit],
+    }
+    return {
+      changes: { refs: await checkedOutRefs(repo), index: true, ...overwritten },
+      confirm: {
+        preview: `DESTRUCTIVE: ${command}\n${await consequences(repo, commit, mode)}`,
+        target: commit,
+        args: { target, mode },
+      },
+      apply: async () => ({ executed: true, command, output: await reset(repo, mode, commit), returncode: 0 }),
+    }
+  },
+})
+
+async function consequences(repo: Repository, commit: string, mode: ResetMode): Promise<string> {
+  const head = await headCommit(repo)
+  const dropped = head ? await countCommits(repo, { revisions: [head, `^${commit}`] }) : 0
+  return `Will discard ${dropped} commits\n${EFFECTS[mode]}\n${(await diffStat(repo, { revisions: [commit] })) || '(none)'}`
+}

@@ -1,0 +1,91 @@
+import { resolve } from 'node:path'
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { type OperationRecord, readOperations } from '../../journal/operation-log.js'
+import { labelOf } from '../../journal/owners.js'
+import { requirePermission } from '../../journal/permission.js'
+import { planUndo } from '../../journal/undo.js'
+import type { ToolContext } from '../context.js'
+import { defineTool } from '../define.js'
+import { optionalCount, RepoPath } from '../schemas.js'
+import { describeChanges } from './describe.js'
+
+const MOST_NAMED = 20
+const NullableId = Type.Unsafe<string | null>({ type: ['string', 'null'] })
+
+export const operationLog = defineTool({
+  name: 'operation_log',
+  description:
+    'List the writes made through the gateway, newest first: who, what, refs before and after, and whether you can undo each.',
+  effect: 'read',
+  mode: 'local-write',
+  input: Type.Object({ repo_path: RepoPath, max_count: optionalCount('Default 20', 10_000) }),
+  output: Type.Object({
+    operations: Type.Array(
+      Type.Object({
+        operation_id: Type.String(),
+        time: Type.String(),
+        principal: Type.String(),
+        session: Type.Optional(Type.String()),
+        tool: Type.String(),
+        worktree: Type.String(),
+        status: Type.String(),
+        refs: Type.Array(Type.Object({ name: Type.String(), before: NullableId, after: NullableId })),
+        files: Type.Array(Type.String()),
+        files_changed: Type.Integer(),
+        undoes: Type.Optional(Type.String()),
+        undoable: Type.Boolean(),
+        reason: Type.Optional(Type.String()),
+      }),
+    ),
+  }),
+  async run({ max_count = 20 }, context) {
+    const operations: object[] = []
+    let bytes = 0
+    for (const record of readOperations(context.repo)) {
+      if (operations.length === max_count) break
+      // Checking an entry costs a few git processes, which is wasted on one that would be cut.
+      if (bytes > context.settings.maxOutputBytes) return { operations, truncated: true }
+      operations.push(await entryOf(record, context))
+      bytes += JSON.stringify(operations.at(-1)).length
+    }
+    return { operations }
+  },
+})
+
+async function entryOf(record: OperationRecord, context: ToolContext): Promise<object> {
+  const { id, time, principal, session, tool, top, status, undoes, watch } = record
+  const { refs, files } = describeChanges(record)
+  const reason = await whyNotUndoable(record, context)
+  return {
+    operation_id: id,
+    time,
+    principal,
+    ...(session && { session: labelOf(record) }),
+    tool,
+    worktree: resolve(context.repo.layout.commonDir, watch.worktree ?? top),
+    status,
+    refs: refs.slice(0, MOST_NAMED),
+    files: files.slice(0, MOST_NAMED),
+    files_changed: files.length,
+    ...(refs.length > MOST_NAMED && { refs_changed: refs.length }),
+    ...(undoes && { undoes }),
+    undoable: reason === undefined,
+    ...(reason && { reason }),
+  }
+}
+
+async function whyNotUndoable(
+  record: OperationRecord,
+  { repo, caller, settings }: ToolContext,
+): Promise<string | undefined> {
+  try {
+    const plan = await planUndo(repo, record, caller, settings.snapshotSeconds)
+    await requirePermission(plan.repo, plan.changes, caller)
+    return undefined
+  } catch (error) {
+    repo.context.control.throwIfStopped()
+    if (error instanceof GatewayError) return error.message
+    throw error
+  }
+}

@@ -1,0 +1,44 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { listCommits } from '../../git/log.js'
+import { findBranch } from '../../git/refs.js'
+import type { Repository } from '../../git/repository.js'
+import { requirePlain } from '../../git/revisions.js'
+import { readOwners, requireOwner } from '../../journal/owners.js'
+import type { ToolContext } from '../context.js'
+
+export const WorkingDir = Type.String({ description: 'Repository name or path, or a worktree' })
+export const CommitList = Type.Array(Type.Object({ hash: Type.String(), message: Type.String() }))
+export const NullableText = Type.Unsafe<string | null>({ type: ['string', 'null'] })
+
+const MOST_LISTED = 100
+
+/** Newest first. The caller counts them itself, since the list is capped. */
+export async function someCommits(repo: Repository, revisions: string[]): Promise<{ hash: string; message: string }[]> {
+  const commits = await listCommits(repo, { revisions, maxCount: MOST_LISTED })
+  return commits.map(({ id, subject }) => ({ hash: id, message: subject }))
+}
+
+export function requireSessionRepository({ repo, caller }: ToolContext): void {
+  if (repo.root === caller.session?.root) return
+  throw new GatewayError(
+    'invalid_value',
+    `working_dir is neither the session's repository, ${caller.session?.root}, nor one of its worktrees.`,
+  )
+}
+
+/** The tip of a branch that this session made, or that was released. Any other spelling of it does not count. */
+export async function ownBranch({ repo, caller }: ToolContext, branch: string): Promise<string> {
+  requirePlain('branch', branch)
+  const tip = await findBranch(repo, branch)
+  if (!tip) throw new GatewayError('not_found', `branch not found: ${branch}`)
+  const owner = readOwners(repo).get(`branch/${branch}`)
+  if (!owner) {
+    throw new GatewayError(
+      'not_owner',
+      `No session created the branch '${branch}', so this tool leaves it alone. It takes branches from worktree_add.`,
+    )
+  }
+  requireOwner(caller, `branch '${branch}'`, owner)
+  return tip
+}

@@ -1,0 +1,22 @@
+import { Type } from 'typebox'
+import { remoteHas } from '../../git/ls-remote.js'
+import { requireRefName } from '../../git/refs.js'
+import { openRemote } from '../../git/remote.js'
+import { defineTool } from '../define.js'
+import { RemoteName, text } from '../schemas.js'
+import { WorkingDir } from './shared.js'
+
+export const tagPushed = defineTool({
+  name: 'tag_pushed',
+  description: 'Ask a remote whether it has a tag.',
+  effect: 'read',
+  mode: 'read-remote',
+  input: Type.Object({ working_dir: WorkingDir, tag: text('Its exact name, without refs/tags/'), remote: RemoteName }),
+  output: Type.Object({ pushed: Type.Boolean(), remote_refs: Type.Array(Type.String()) }),
+  async run({ tag, remote = 'origin' }, { repo }) {
+    requireRefName('tag', tag)
+    const ref = `refs/tags/${tag}`
+    const pushed = await remoteHas(repo, await openRemote(repo, remote, 'fetch'), ref)
+    return { pushed, remote_refs: pushed ? [ref] : [] }
+  },
+})

@@ -1,0 +1,35 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { configuredUpstream } from '../../git/branch.js'
+import { trackingPrefix } from '../../git/fetch.js'
+import { countCommits } from '../../git/log.js'
+import { findBranch, shortName } from '../../git/refs.js'
+import { requireRemoteName } from '../../git/remote.js'
+import { findCommit, requirePlain } from '../../git/revisions.js'
+import { defineTool } from '../define.js'
+import { RemoteName, text } from '../schemas.js'
+import { CommitList, NullableText, someCommits, WorkingDir } from './shared.js'
+
+export const unpushedCommits = defineTool({
+  name: 'unpushed_commits',
+  description: "List a branch's commits that its remote branch lacks, as of the last fetch.",
+  effect: 'read',
+  input: Type.Object({ working_dir: WorkingDir, branch: text('A local branch'), remote: RemoteName }),
+  output: Type.Object({ count: Type.Integer(), remote_head: NullableText, commits: CommitList }),
+  async run({ branch, remote = 'origin' }, { repo, note }) {
+    requirePlain('branch', branch)
+    requireRemoteName(repo, remote)
+    const tip = await findBranch(repo, branch)
+    if (!tip) throw new GatewayError('not_found', `branch not found: ${branch}`)
+    const upstream = configuredUpstream(repo, branch)
+    const tracked = (name: string): Promise<string | undefined> => findCommit(repo, trackingPrefix(remote) + name)
+    const head = (upstream?.remote === remote && (await tracked(shortName(upstream.ref)))) || (await tracked(branch))
+    if (!head)
+      note(
+        `'${branch}' was never pushed to '${remote}', or is gone there. These are its commits on no branch of that remote.`,
+      )
+    const revisions = [tip, '--not', head ?? `--remotes=${remote}`]
+    const [count, commits] = await Promise.all([countCommits(repo, { revisions }), someCommits(repo, revisions)])
+    return { count, remote_head: head ?? null, commits, ...(count > commits.length && { truncated: true }) }
+  },
+})

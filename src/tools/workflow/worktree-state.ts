@@ -1,0 +1,29 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { upstreamOf } from '../../git/branch.js'
+import { findBranch } from '../../git/refs.js'
+import { readStatus } from '../../git/status.js'
+import { defineTool } from '../define.js'
+import { optionalText } from '../schemas.js'
+import { NullableText, WorkingDir } from './shared.js'
+
+export const worktreeState = defineTool({
+  name: 'worktree_state',
+  description: 'Count uncommitted files, and the commits by which a branch is ahead of and behind its upstream.',
+  effect: 'read',
+  input: Type.Object({ working_dir: WorkingDir, branch: optionalText('Default the current branch') }),
+  output: Type.Object({
+    clean: Type.Boolean(),
+    ahead: Type.Integer(),
+    behind: Type.Integer(),
+    tracking: NullableText,
+    uncommitted: Type.Integer(),
+  }),
+  async run({ branch: given }, { repo }) {
+    if (given && !(await findBranch(repo, given))) throw new GatewayError('not_found', `branch not found: ${given}`)
+    const { branch: current, entries } = await readStatus(repo)
+    const branch = given ?? current
+    const { name = null, ahead = 0, behind = 0 } = (branch && (await upstreamOf(repo, branch))) || {}
+    return { clean: entries.length === 0, ahead, behind, tracking: name, uncommitted: entries.length }
+  },
+})

@@ -1,0 +1,58 @@
+import { basename, dirname, join, relative } from 'node:path'
+import { GatewayError } from '../errors.js'
+import { isIgnored } from '../git/ignore.js'
+import { repositoryPath } from '../git/paths.js'
+import type { Repository } from '../git/repository.js'
+import { grantedPlace, isWithin, realPath } from '../git/scope.js'
+import { entryAt } from '../git/stamps.js'
+import { WORKTREES_FOLDER } from '../journal/owners.js'
+import type { ToolContext } from './context.js'
+
+/** A path of a working tree that is safe to open. */
+export interface WorkingFile {
+  /** The innermost worktree around it. */
+  repo: Repository
+  /** From that worktree's top, with links resolved. */
+  path: string
+  absolute: string
+}
+
+/**
+ * Follows a caller's path, and refuses `.git`, ignored files, the gateway's own files and links that leave the
+ * tree. Without `followLink`, a final link is the file.
+ */
+export async function workingFile(context: ToolContext, given: string, followLink = true): Promise<WorkingFile> {
+  const top = context.repo.requireWorkTree()
+  const named = join(top, repositoryPath(context.repo, given))
+  const absolute = followLink || named === top ? realPath(named) : join(realPath(dirname(named)), basename(named))
+  const refuse = (reason: string): GatewayError => new GatewayError('path_not_allowed', `Path '${given}' ${reason}.`)
+  // A link that is still one after resolving leads nowhere, or in a circle.
+  if (!isWithin(top, absolute) || hasLink(top, followLink ? absolute : dirname(absolute)))
+    throw refuse('goes through a link that leaves the working tree')
+  if (!grantedPlace(context.scope, absolute)) throw refuse('is outside the allowed roots')
+  repositoryPath(context.repo, absolute)
+  const repo = await innermost(context, absolute)
+  const path = relative(repo.top, absolute)
+  if (isOwnFile(context, repo, absolute)) throw refuse("is one of git's or the gateway's own files")
+  if (path !== '' && (await isIgnored(repo, path)))
+    throw refuse('is ignored by git, and the gateway neither reads nor writes ignored files')
+  return { repo, path, absolute }
+}
+
+export function isOwnFile({ settings }: ToolContext, repo: Repository, absolute: string): boolean {
+  const { gitDir, commonDir } = repo.layout
+  const own = [gitDir, commonDir, join(repo.top, WORKTREES_FOLDER), ...settings.ownPaths]
+  // A worktree may itself lie inside a bare repository or the data directory.
+  return own.some((folder) => isWithin(folder, absolute) && !isWithin(folder, repo.top))
+}
+
+function hasLink(top: string, path: string): boolean {
+  return path.length > top.length && (entryAt(path)?.isSymbolicLink() === true || hasLink(top, dirname(path)))
+}
+
+async function innermost({ repo, open }: ToolContext, absolute: string): Promise<Repository> {
+  for (let folder = dirname(absolute); folder.length > repo.top.length; folder = dirname(folder)) {
+    if (entryAt(join(folder, '.git'))) return open(folder)
+  }
+  return repo
+}
