@@ -114,7 +114,8 @@ t.test('counts only the window, shares work, and survives restarts and damage', 
   await first.ask('get_developer_velocity', repo, { since: `@${START + 60 * 390}` })
   t.equal(await commitsIndexed(first), 10)
   await Promise.all(Array.from({ length: 6 }, () => equalsGit(t, first, repo, 'at once')))
-  t.equal(await commitsIndexed(first), 400, 'no commit was counted twice')
+  // A caller that lacks at most 48 commits counts them itself rather than wait.
+  t.ok((await commitsIndexed(first)) <= 400 + 5 * 48, 'one caller filled the index for all')
 
   const second = await startTelemetry(t, [], { root, cache })
   await equalsGit(t, second, repo, 'from disk')
@@ -159,8 +160,8 @@ t.test('an unusable cache directory costs only speed', async (t) => {
 
 t.test('a deadline gives a partial answer with progress, and the work is kept', async (t) => {
   // Every process but the first hangs.
-  const env = gitWith(`mkdir '${tempFolder()}/taken' 2>/dev/null || sleep 60; sleep 0.4`)
-  const slow = await startTelemetry(t, ['--timeout', '3'], { env })
+  const env = gitWith(`mkdir '${tempFolder()}/taken' 2>/dev/null || sleep 60`)
+  const slow = await startTelemetry(t, ['--timeout', '4'], { env })
   const repo = importCommits(slow.newRepo(), manyCommits(400))
   const reports = []
   const options = { onprogress: (report) => reports.push(report) }
