@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { unescape as percentDecoded } from 'node:querystring'
 import { GatewayError } from '../errors.js'
 import { listSome } from '../output/text.js'
 import { networkAccess } from './credentials.js'
@@ -94,8 +94,19 @@ export function protocolOf(url: string): 'http' | 'https' | 'ssh' | 'file' {
   )
 }
 
+/** The path as git reads it. A URL parser would drop what follows `#` or `?`, and apply `..` before any link. */
+function folderPath(url: string): string {
+  const isUrl = url.startsWith('file://')
+  const decoded = isUrl ? percentDecoded(url.slice('file://'.length)) : url
+  // Git takes brackets for a host's, and starts the path behind them.
+  if (/(^|@)\[|[\0\ufffd]/.test(decoded)) {
+    throw new GatewayError('unsafe_repository', "The remote folder's path is ambiguous to git. Give it a plainer one.")
+  }
+  return isUrl ? decoded.replace(/^[^/]*/, '') : decoded
+}
+
 async function openFolder(repo: Repository, url: string): Promise<Repository> {
-  const named = url.startsWith('file://') ? fileURLToPath(url.replace(/^file:\/\/[^/]*/, 'file://')) : url
+  const named = folderPath(url)
   // Not `resolve`: git follows a link before it applies a `..` that comes after it.
   const path = named.startsWith('/') ? named : `${repo.top}/${named}`
   const real = realPath(targetOf(path) ? path : `${path.replace(/\/+$/, '')}.git`)
@@ -106,7 +117,8 @@ async function openFolder(repo: Repository, url: string): Promise<Repository> {
     { ...repo.context, scope },
     'the remote folder',
   )
-  if (real === folder.top || real === folder.layout.gitDir) return folder
+  // Git would prefer a `.git` inside a git directory to the directory itself.
+  if (real === folder.top || (real === folder.layout.gitDir && !targetOf(`${real}/.git`))) return folder
   throw new GatewayError('not_a_repository', 'The remote folder is not the top of a git repository.')
 }
 
