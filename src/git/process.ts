@@ -93,6 +93,12 @@ export function gitFailure(command: string, { code, stderr, stdout = '' }: Exit 
       `git ${command}: another git process holds ${lock}. Retry; if no git is running there, delete that file.`,
     )
   }
+  if (/from promisor remote|lazy fetching disabled/.test(reason)) {
+    return new GatewayError(
+      'git_failed',
+      `git ${command}: this is a partial clone that lacks the content, and a read never fetches. Use a full clone.`,
+    )
+  }
   return new GatewayError('git_failed', `git ${command}: ${reason}`)
 }
 

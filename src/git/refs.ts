@@ -1,7 +1,6 @@
 import { GatewayError } from '../errors.js'
 import { recordFormat } from './records.js'
 import type { Repository } from './repository.js'
-import { findObject } from './resolver.js'
 import { requirePlain } from './revisions.js'
 
 const REF = recordFormat({ name: '%(refname)', id: '%(objectname)', symref: '%(symref)' }, '%00')
@@ -24,7 +23,8 @@ export async function listRefs(repo: Repository, patterns: string[], contains?: 
 
 /** The id of a local branch. A tag or a revision of the same spelling does not count. */
 export async function findBranch(repo: Repository, name: string): Promise<string | undefined> {
-  return isValidRefName(name) ? (await findObject(repo, branchRef(name)))?.id : undefined
+  // Not by revision: to git `refs/heads/x` can also mean a fetched tag of that name.
+  return isValidRefName(name) ? (await listRefs(repo, [branchRef(name)]))[0]?.id : undefined
 }
 
 /** The full name of the checked-out branch, born or not; undefined when HEAD is detached. */

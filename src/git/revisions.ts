@@ -53,8 +53,17 @@ export async function headOrEmptyTree(repo: Repository): Promise<string> {
 async function unknownRevision(repo: Repository, revision: string): Promise<GatewayError> {
   let reason = 'it names no commit here. Check the spelling, or fetch first'
   if (/^[^:]*\.\./.test(revision)) reason = 'a range is not accepted here. Pass one revision'
-  else if (/^[^:]+:/.test(revision)) reason = 'that revision has no such path, or does not exist'
+  else if (/^[^:]+:/.test(revision)) reason = await whyNoPath(repo, revision)
   else if (/^(HEAD|@)/.test(revision) && !(await headCommit(repo))) reason = 'this branch has no commits yet'
   else if (repo.layout.shallow) reason = 'it names no commit in this shallow clone, whose history is cut short'
   return new GatewayError('not_found', `invalid revision "${revision}": ${reason}.`)
+}
+
+async function whyNoPath(repo: Repository, revision: string): Promise<string> {
+  const { code } = await repo.run('rev-parse', ['--verify', '--quiet', '--end-of-options', revision], {
+    okCodes: [1, 128],
+  })
+  return code === 0
+    ? 'that path is a submodule, or its content was left out of this partial clone'
+    : 'that revision has no such path, or does not exist'
 }

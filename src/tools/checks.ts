@@ -8,6 +8,8 @@ import type { ToolContext } from './context.js'
 
 // A row of `=` alone also underlines a Markdown heading, so only the outer markers count.
 const CONFLICT_MARKER = /^(?:<{7}|>{7})(?: |\r?$)/gm
+// The first lines of a new pointer, or the second of a changed one.
+const LFS_POINTER = /^(version https:\/\/git-lfs\S+\n)?oid sha256:[0-9a-f]{64}$/m
 const MOST_SHOWN = 20
 
 /** Refuses to commit a secret, conflict markers or an oversized file from the index, or from part of it. */
@@ -42,6 +44,7 @@ async function findProblems(
   }
   const findings: string[] = []
   for await (const { commit, path, firstLine, text } of addedBlocks(repo, additions)) {
+    if (commit && firstLine <= 2 && LFS_POINTER.exec(text)?.index === 0) requireLfsUpload(repo, path)
     const secrets = findSecrets(text)
       .filter(({ sure }) => sure)
       .map(({ start, kind }) => ({ start, problem: `a secret (${kind})` }))
@@ -55,6 +58,14 @@ async function findProblems(
     }
   }
   return findings
+}
+
+function requireLfsUpload({ settings }: Repository, path: string): void {
+  if (settings.lfs || settings.hooks) return
+  throw new GatewayError(
+    'filter_not_allowed',
+    `${path} is an LFS pointer, and its content would stay behind. Push with plain git, or have the operator allow lfs.`,
+  )
 }
 
 function refuse(action: string, findings: string[], advice: string): void {

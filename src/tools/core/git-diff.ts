@@ -1,10 +1,13 @@
 import { Type } from 'typebox'
 import { noteDisabledFilters } from '../../git/attributes.js'
-import { streamPatch } from '../../git/diff.js'
+import { type Comparison, streamPatch } from '../../git/diff.js'
+import { countChanges } from '../../git/numstat.js'
+import type { Repository } from '../../git/repository.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { headed } from '../../output/text.js'
 import { defineTool } from '../define.js'
 import { optionalCount, RepoPath, text } from '../schemas.js'
+import { notingHiddenText } from './hidden-text.js'
 
 const ContextLines = optionalCount('Default 3', 1_000_000)
 
@@ -15,7 +18,7 @@ export const gitDiffUnstaged = defineTool({
   input: Type.Object({ repo_path: RepoPath, context_lines: ContextLines }),
   async run({ context_lines }, { repo }) {
     noteDisabledFilters(repo)
-    return headed('Unstaged changes:\n', streamPatch(repo, {}, context_lines))
+    return headed('Unstaged changes:\n', patch(repo, {}, context_lines))
   },
 })
 
@@ -25,7 +28,7 @@ export const gitDiffStaged = defineTool({
   effect: 'read',
   input: Type.Object({ repo_path: RepoPath, context_lines: ContextLines }),
   async run({ context_lines }, { repo }) {
-    return headed('Staged changes:\n', streamPatch(repo, { staged: true }, context_lines))
+    return headed('Staged changes:\n', patch(repo, { staged: true }, context_lines))
   },
 })
 
@@ -37,6 +40,10 @@ export const gitDiff = defineTool({
   async run({ target, context_lines }, { repo }) {
     const revisions = [await resolveCommit(repo, target, 'target')]
     noteDisabledFilters(repo)
-    return headed(`Diff with ${target}:\n`, streamPatch(repo, { revisions }, context_lines))
+    return headed(`Diff with ${target}:\n`, patch(repo, { revisions }, context_lines))
   },
 })
+
+function patch(repo: Repository, comparison: Comparison, contextLines: number | undefined): AsyncIterable<string> {
+  return notingHiddenText(repo, streamPatch(repo, comparison, contextLines), () => countChanges(repo, comparison))
+}

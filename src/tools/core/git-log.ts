@@ -20,11 +20,13 @@ export const gitLog = defineTool({
     end_timestamp: optionalText('Latest commit date'),
   }),
   async run({ max_count = 10, start_timestamp, end_timestamp }, { repo }) {
-    const { since, until } = await resolveBounds(repo, start_timestamp, end_timestamp)
+    const { since, until, from, to } = await resolveBounds(repo, start_timestamp, end_timestamp)
     const head = await headCommit(repo)
     if (!head) return HEADING
     const query = { revisions: [head], maxCount: max_count, since, until }
-    return { version: JSON.stringify(query), text: () => entries(repo, query) }
+    // `2 weeks ago` moves on between two pages, so then only the text itself can vouch for a cursor.
+    const isFixed = [from, to].every((bound) => !bound || bound.resolvedFrom === 'iso_absolute')
+    return isFixed ? { version: JSON.stringify(query), text: () => entries(repo, query) } : entries(repo, query)
   },
 })
 

@@ -11,6 +11,7 @@ import { oneLine } from '../../output/text.js'
 import { defineTool, type Repeatable } from '../define.js'
 import { RepoPath, text } from '../schemas.js'
 import { commitEntry } from './commit-entry.js'
+import { notingHiddenText } from './hidden-text.js'
 
 export const gitShow = defineTool({
   name: 'git_show',
@@ -39,7 +40,7 @@ function commitWithPatch(repo: Repository, id: string): Repeatable {
         repo.context.note("This is a shallow clone: if this commit's parent was cut off, every file shows as added.")
       }
       let entry = commitEntry(commit)
-      for await (const chunk of patch) {
+      for await (const chunk of notingHiddenText(repo, patch, async () => changes)) {
         yield entry + chunk
         entry = ''
       }

@@ -1,0 +1,26 @@
+import { readAttribute } from '../../git/attributes.js'
+import type { Repository } from '../../git/repository.js'
+import { listSome } from '../../output/text.js'
+
+const BINARY_LINE = '\nBinary files '
+
+/** Passes a patch on, and says so when an attribute made files binary: a commit can hide its own text that way. */
+export async function* notingHiddenText(
+  repo: Repository,
+  patch: AsyncIterable<string>,
+  changes: () => Promise<{ path: string }[]>,
+): AsyncGenerator<string> {
+  let hasBinary = false
+  let tail = ''
+  for await (const chunk of patch) {
+    hasBinary ||= (tail + chunk).includes(BINARY_LINE)
+    tail = chunk.slice(-BINARY_LINE.length)
+    yield chunk
+  }
+  if (!hasBinary) return
+  const paths = (await changes()).map(({ path }) => path)
+  const hidden = [...(await readAttribute(repo, 'diff', paths))].filter(([, value]) => value === 'unset')
+  if (hidden.length === 0) return
+  const names = listSome(hidden.map(([path]) => path))
+  repo.context.note(`The -diff attribute makes ${names} show as binary. git_show <commit>:<path> reads any text.`)
+}
