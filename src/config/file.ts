@@ -3,6 +3,7 @@ import { readOidc, readPrincipals } from './file-principals.js'
 import { type NamedRepository, readRepositories } from './file-repositories.js'
 import { SETTINGS, type Setting, type SettingName } from './settings.js'
 import { items, type Source } from './sources.js'
+import { ConfigError } from './values.js'
 import { Entry, readYaml } from './yaml.js'
 
 export interface ConfigFile {
@@ -17,6 +18,9 @@ const KEYS = (Object.keys(SETTINGS) as SettingName[]).filter((name) => name !== 
 
 export function readConfigFile(path: string): ConfigFile {
   const fields = new Entry(readYaml(path)).fields(['repositories', 'principals', 'oidc', ...KEYS])
+  // What a failed copy leaves must not pass for a gateway that needs no token.
+  if (Object.keys(fields).length === 0)
+    throw new ConfigError(`${path} has no settings. Fill it, or leave out --config.`)
   const repositories = fields.repositories ? readRepositories(fields.repositories) : []
   const names = repositories.map(({ name }) => name)
   return {

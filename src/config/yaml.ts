@@ -19,11 +19,13 @@ export function readYaml(path: string): YamlFile {
     throw new ConfigError(`Cannot read the config file ${path}: ${messageOf(error)}`)
   }
   const lines = new LineCounter()
+  // The parser takes a lone CR for text, so that a first comment would swallow the file.
+  const source = text.replace(/\r\n?/g, '\n')
   // Every scalar stays text, so that `007`, `no` and `1e3` mean what they would as a flag.
-  const document = parseDocument(text, { schema: 'failsafe', lineCounter: lines, prettyErrors: false })
+  const document = parseDocument(source, { schema: 'failsafe', lineCounter: lines, prettyErrors: false })
   const [problem] = [...document.errors, ...document.warnings]
   if (problem) {
-    const hint = text[problem.pos[0]] === '*' ? '. Put a value that starts with * in quotes' : ''
+    const hint = source[problem.pos[0]] === '*' ? '. Put a value that starts with * in quotes' : ''
     throw new ConfigError(`${path} line ${lines.linePos(problem.pos[0]).line}: ${problem.message}${hint}`)
   }
   return { path, text, document, lines }

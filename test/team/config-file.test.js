@@ -30,6 +30,7 @@ t.test('CRLF, a BOM and comments change nothing, and paths start at the file', a
   ]
   t.same(await summary(SAMPLE), expected)
   t.same(await summary(`\uFEFF${SAMPLE.replaceAll('\n', '\r\n')}`), expected)
+  t.same(await summary(SAMPLE.replaceAll('\n', '\r')), expected)
   t.same(await summary(SAMPLE.replace(/#.*/g, '')), expected)
 })
 
@@ -58,6 +59,7 @@ t.test('a bad file is refused with its key and line', async (t) => {
     ],
     ['principals:\n  local: {}', /line 2: .*is taken/],
     ['principals:\n  "oidc:ana": {}', /line 2: .*a name starts with/],
+    ['', /has no settings/],
     ['port: 1\nport: 2', /line 2: Map keys must be unique/],
     ['\nport: many', /Invalid port \(.*line 2\) "many"/],
     [`redis_url: "http://:${password}@localhost"`, /Invalid redis_url \(.*line 1\): expected a URL/],
