@@ -4,6 +4,7 @@ import { authenticate } from './auth.js'
 import { serveMcp } from './mcp.js'
 import { checkHostAndOrigin } from './origin.js'
 import { serveProbes } from './probes.js'
+import { handOverToProxy } from './proxy-handover.js'
 import { createLimits } from './rate-limit.js'
 import { handleRefusals } from './refusal.js'
 import { serveResourceMetadata } from './resource-metadata.js'
@@ -56,6 +57,7 @@ export async function serveOverHttp(services: Services): Promise<HttpServer> {
     },
     async close() {
       stopping = true
+      if (config.trustProxy.length > 0) await handOverToProxy(app.server, () => services.gateway.drain())
       // Fastify would listen until its `preClose` hooks end, and under steady load they would wait for ever.
       app.server.close()
       // A connection that was busy when the server closed would otherwise stay open for its keep-alive time.
