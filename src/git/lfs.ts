@@ -11,8 +11,8 @@ import { entryAt } from './stamps.js'
 const ENDPOINT_KEY = /^(lfs\.(push)?url|remote\..*\.lfs(push)?url)$/s
 
 /** Before a push, as the pre-push hook would: without this the remote gets pointers to nothing. */
-export function uploadLfsContent(repo: Repository, remote: Remote, ref: string): Promise<void> {
-  return runLfs(repo, remote, 'push', [ref])
+export function uploadLfsContent(repo: Repository, remote: Remote, commit: string): Promise<void> {
+  return runLfs(repo, remote, 'push', [commit])
 }
 
 /** After a fetch, so that checking out what it brought needs no network. `before` holds the earlier tracking refs. */

@@ -17,7 +17,7 @@ export async function pushBranch(repo: Repository, remote: Remote, branch: strin
       `The fetch refspec '${hijacking}' would let a push move local branches.`,
     )
   }
-  await uploadLfsContent(repo, remote, branchRef(branch))
+  await uploadLfsContent(repo, remote, commit)
   // By id, so that exactly what was checked goes out even if the branch moves meanwhile.
   const output = await contact(repo, 'push', remote, [], [`${commit}:${branchRef(branch)}`])
   return report(output).replaceAll(`${commit} -> `, () => `${branch} -> `)

@@ -2,12 +2,14 @@ import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { configuredUpstream } from '../../git/branch.js'
 import { fetchedRefs, fetchRemote, trackingPrefix } from '../../git/fetch.js'
+import { sequenceUnderWay } from '../../git/in-progress.js'
 import { fastForward, isAncestor } from '../../git/merge.js'
 import { branchRef, shortName } from '../../git/refs.js'
 import { openRemote } from '../../git/remote.js'
 import { findCommit } from '../../git/revisions.js'
 import { readStatus } from '../../git/status.js'
 import { defineTool, type Plan } from '../define.js'
+import { filesToReach } from '../footprints.js'
 import { RepoPath } from '../schemas.js'
 
 export const refreshManaged = defineTool({
@@ -34,9 +36,10 @@ export const refreshManaged = defineTool({
     const tip = await findCommit(repo, trackingPrefix('origin') + shortName(upstream.ref))
     if (tip === undefined || tip === head) return leave('there is nothing new')
     if (entries.length > 0) return leave('the working tree has changes')
+    if (await sequenceUnderWay(repo)) return leave('a merge, rebase, pick or revert is under way')
     if (head !== undefined && !(await isAncestor(repo, head, tip))) return leave(`${branch} has commits of its own`)
     return {
-      changes: { refs: [branchRef(branch)], index: true, incoming: [tip] },
+      changes: { refs: [branchRef(branch)], index: true, files: await filesToReach(repo, tip), incoming: [tip] },
       quiet: true,
       async apply() {
         await fastForward(repo, tip, 'scheduled fetch')
