@@ -1,0 +1,13 @@
+# kubectl apply -k deploy/kubernetes, after the steps in docs/deployment.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: git-mcp
+resources: [gateway.yaml, redis.yaml, ingress.yaml]
+images:
+  - name: git-mcp-gateway
+    newName: git-mcp-gateway # where you pushed the image
+    newTag: 0.1.0
+# The map's name holds a hash of the file, so applying a changed file rolls the replicas.
+configMapGenerator:
+  - name: git-mcp-gateway
+    files: [gateway.yaml=config.yaml]
