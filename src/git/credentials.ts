@@ -32,6 +32,8 @@ export function networkAccess(
     GIT_MCP_SSH_KEY: ssh_key ?? 'none',
     GIT_MCP_KNOWN_HOSTS: known_hosts ?? '/dev/null',
   }
+  // The gateway uploads LFS content itself, to a server that it has checked, so an allowed hook must not.
+  if (settings.lfs) env.GIT_LFS_SKIP_PUSH = '1'
   if (token_file) {
     // Bound to the host, so that a redirect or a second remote does not get the token.
     const home = settings.url ?? config?.get('remote.origin.url')

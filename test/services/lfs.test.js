@@ -16,7 +16,7 @@ const gateway = await startTeam(t, {
   mode: 'remote-write',
   author: 'Agent <agent@example.com>',
   repositories: {
-    web: { url: host.url, lfs: true, fetch_every: '1h', credentials: { token_file: host.tokenFile } },
+    web: { url: host.url, lfs: true, hooks: true, fetch_every: '1h', credentials: { token_file: host.tokenFile } },
     local: { path: local.path, lfs: true },
     hub: { path: folderRemote.path },
   },
@@ -46,6 +46,8 @@ t.test('a clone and a pull bring the content', async (t) => {
 })
 
 t.test('a commit stores a pointer, and the push uploads the content', async (t) => {
+  // Installs git-lfs's own pre-push hook, which must not get in the way.
+  clone.git('lfs', 'update')
   await commit(clone, repo_path, { 'three.bin': 'third' })
   t.equal(`${clone.git('cat-file', 'blob', 'HEAD:three.bin')}\n`, pointer('third'))
   await client.text('git_push', { repo_path })
