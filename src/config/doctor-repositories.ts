@@ -31,6 +31,8 @@ export function* repositoryChecks(config: Config): Generator<Check> {
     const inRepository = (check: (repo: Repository) => string | Promise<string>) => (): Promise<string> =>
       withGit(config, async (git) => check(await openRepository(path, git)))
     const exists = entryAt(path) !== undefined
+    // Checks run as they are yielded, so those that need the repository can be left out when it does not open.
+    let opens = false
     yield* secretChecks(place)
     if (!place.isRepository) {
       yield {
@@ -47,16 +49,19 @@ export function* repositoryChecks(config: Config): Generator<Check> {
         mend: `Let uid ${uid} read it, and allow every place that it leads to with --allow-dir.`,
         run: inRepository(async (repo) => {
           await repo.run('rev-list', ['--max-count=1', '--all'])
+          opens = true
           return `git opens ${repo.top}`
         }),
       }
+    }
+    if (opens) {
       yield {
         subject: `ownership of ${name}`,
         mend: `Run the gateway as the owner, chown it to uid ${uid}, or serve it with --mode read.`,
         run: inRepository((repo) => ownership(repo, mode !== 'read' || settings.url !== undefined)),
       }
     }
-    if (settings.url && exists) {
+    if (settings.url && opens) {
       yield {
         subject: `origin of ${name}`,
         mend: `If the repository moved: git -C ${path} remote set-url origin ${settings.url}. If not, give the new url a new name.`,
@@ -76,7 +81,7 @@ export function* repositoryChecks(config: Config): Generator<Check> {
           return `${settings.url} answers; it is cloned when the gateway starts`
         },
       }
-    } else if (place.isRepository && (settings.url || modeOffers(mode, 'read-remote'))) {
+    } else if (opens && (settings.url || modeOffers(mode, 'read-remote'))) {
       yield { subject: `remotes of ${name}`, mend: MEND_REMOTE, run: inRepository(tryRemotes) }
     }
     if (settings.lfs) {

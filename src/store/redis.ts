@@ -6,10 +6,10 @@ import { MemoryStore } from './memory.js'
 import type { Count, Store } from './store.js'
 
 const PREFIX = 'git-mcp:'
-const CHANNEL = `${PREFIX}replicas`
 const TIMEOUT_MS = 1000
 /** Every replica keeps a copy of these, so that sessions outlive Redis. A copied confirmation could be used twice. */
 const COPIED = /^(session|connection):/
+const COPY_SECONDS = 86_400
 const COUNT = `
   local current = redis.call('INCRBY', KEYS[1], ARGV[1])
   if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
@@ -22,6 +22,7 @@ export class RedisStore implements Store {
   readonly #redis: Redis
   readonly #subscriber: Redis
   readonly #local = new MemoryStore()
+  readonly #channel: string
   readonly #replica = randomUUID()
   readonly #onChange: (problem: string | undefined) => void
   #closed = false
@@ -54,11 +55,13 @@ export class RedisStore implements Store {
     this.#redis.on('error', (error) => this.#report(messageOf(error) || 'cannot connect'))
     this.#redis.on('close', () => this.#report('the connection closed'))
     this.#redis.on('ready', () => this.#report(undefined))
+    // Unlike keys, channels are common to all of a server's databases.
+    this.#channel = `${PREFIX}replicas:${this.#redis.options.db}`
     this.#subscriber = this.#redis.duplicate()
     // The other connection reports the same failures.
     this.#subscriber.on('error', () => {})
     this.#subscriber.on('ready', () =>
-      this.#subscriber.subscribe(CHANNEL).catch(() => this.#subscriber.disconnect(true)),
+      this.#subscriber.subscribe(this.#channel).catch(() => this.#subscriber.disconnect(true)),
     )
     this.#subscriber.on('message', (_, text: string) => this.#hear(text))
   }
@@ -66,7 +69,10 @@ export class RedisStore implements Store {
   async get(key: string): Promise<string | undefined> {
     const shared = this.#ask(this.#redis.get(PREFIX + key))
     if (!COPIED.test(key)) return (await shared) ?? undefined
-    return (await shared.catch(() => undefined)) ?? this.#local.get(key)
+    const value = await shared.catch(() => undefined)
+    // This replica may have started after the key was announced.
+    if (value) await this.#local.set(key, value, COPY_SECONDS)
+    return value ?? this.#local.get(key)
   }
 
   async set(key: string, value: string, seconds: number): Promise<void> {
@@ -130,7 +136,7 @@ export class RedisStore implements Store {
   }
 
   #tell(notice: Notice): void {
-    this.#redis.publish(CHANNEL, JSON.stringify({ ...notice, from: this.#replica })).catch(() => {})
+    this.#redis.publish(this.#channel, JSON.stringify({ ...notice, from: this.#replica })).catch(() => {})
   }
 
   #hear(text: string): void {

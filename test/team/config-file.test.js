@@ -111,6 +111,8 @@ t.test('token create adds what the file lacks', async (t) => {
     const path = file(text)
     const { stdout } = await cli(['token', 'create', 'bot', '--config', path])
     t.match((await cli(['token', 'list', '--config', path])).stdout, `bot\t${sha256(stdout.trim()).slice(0, 12)}\n`)
+    await cli(['token', 'revoke', 'bot', '--config', path])
+    t.match((await cli(['token', 'list', '--config', path])).stdout, 'bot\t(no token)')
     t.match(readFileSync(path, 'utf8'), '# Note')
   }
 })

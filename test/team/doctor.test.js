@@ -41,7 +41,6 @@ t.test('each fault is named, with how to mend it', async (t) => {
     'cache directory',
     'signing_key of api',
     'repository api',
-    'ownership of api',
     'token_file of web',
     'remote of web',
     'Redis',
