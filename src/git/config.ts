@@ -1,4 +1,5 @@
-import { dirname, join, resolve } from 'node:path'
+import { dirname } from 'node:path'
+import { pathFrom } from './scope.js'
 import { targetOf } from './stamps.js'
 
 export interface ConfigEntry {
@@ -26,7 +27,7 @@ export function parseConfigList(text: string, cwd: string): ConfigEntry[] {
       key: newline < 0 ? pair : pair.slice(0, newline),
       value: newline < 0 ? 'true' : pair.slice(newline + 1),
       own: scope !== 'local' && scope !== 'worktree' && scope !== 'command',
-      file: resolve(cwd, origin.slice('file:'.length)),
+      file: pathFrom(cwd, origin.slice('file:'.length)),
     })
   }
   return entries
@@ -94,5 +95,5 @@ export function isTrue(value: string | undefined): boolean {
 }
 
 export function configPath(value: string, base: string, home: string): string {
-  return value.startsWith('~/') ? join(home, value.slice(2)) : resolve(base, value)
+  return value.startsWith('~/') ? home + value.slice(1) : pathFrom(base, value)
 }

@@ -5,7 +5,7 @@ import { baseEnvironment, configReadingEnvironment, type Host } from './host.js'
 import { LinkWatch } from './links.js'
 import { collect, type Supervisor } from './process.js'
 import { FIXED_OVERRIDES, overrideEnvironment } from './profile.js'
-import { realPath } from './scope.js'
+import { pathFrom, realPath } from './scope.js'
 import { readIfFile, Stamps, targetOf } from './stamps.js'
 
 /** Where a repository's parts really are, and how it is configured. Valid while its stamps are fresh. */
@@ -25,7 +25,7 @@ export interface Layout {
   serial: number
 }
 
-const MAX_ALTERNATE_DEPTH = 6
+const PATH_KEY = /^(include(if\..*)?\.path|core\.(excludes|attributes)file)$/s
 let readings = 0
 
 /** Asks git about the repository at `top`: a working tree's top folder or, with `bare`, a git directory. */
@@ -49,6 +49,7 @@ export async function readLayout(top: string, bare: boolean, host: Host, supervi
   ])
   if (!(config instanceof GitConfig)) throw config
   if (config.tooManyIncludes) throw new GatewayError('unsafe_repository', `'${top}' includes too many config files.`)
+  requirePlainPaths(config)
   const [gitDirText = '', commonDirText = '', objectFormat, isBare, up = ''] = answers.split('\n')
   if (objectFormat !== 'sha1' && objectFormat !== 'sha256') {
     throw new GatewayError('not_a_repository', "The repository's path holds a line break, which git cannot report.")
@@ -81,10 +82,22 @@ export async function readLayout(top: string, bare: boolean, host: Host, supervi
       ...objectStores.map((path) => ({ path, through: 'an alternate object store' })),
       ...outsideFiles.map((path) => ({ path: realPath(path), through: 'a file that its configuration names' })),
     ],
-    links: [...new Set([gitDir, commonDir])].map((directory) => new LinkWatch(directory)),
+    links: [...new Set([gitDir, commonDir, ...objectStores.filter(isObjectStore)])].map(
+      (directory) => new LinkWatch(directory),
+    ),
     stamps,
     serial: ++readings,
   }
+}
+
+/** Git expands `~user/`, `%(prefix)/` and `:(optional)` to files that could then be neither checked nor watched. */
+function requirePlainPaths({ possible }: GitConfig): void {
+  const odd = possible.find(({ key, value }) => PATH_KEY.test(key) && /^(~(?!\/)|%\(|:\()/.test(value))
+  if (!odd) return
+  throw new GatewayError(
+    'unsafe_repository',
+    `The repository's ${odd.key} is a path that only git can expand; write it in full.`,
+  )
 }
 
 /** A `.git` file can claim any worktree's index and HEAD; the real one is named by its repository. */
@@ -97,17 +110,26 @@ function requireBackLink(top: string, gitDir: string): void {
   )
 }
 
-function alternates(objects: string, stamps: Stamps, depth = 0): string[] {
-  const file = join(objects, 'info/alternates')
-  stamps.add(file)
-  if (depth > MAX_ALTERNATE_DEPTH) return []
-  const lines = (readIfFile(file) ?? '').split('\n').filter((line) => line !== '' && !line.startsWith('#'))
-  return lines.flatMap((line) => {
-    if (line.startsWith('"')) throw new GatewayError('unsafe_repository', `${file} holds a quoted path. Unquote it.`)
-    const named = resolve(realPath(objects), line)
-    stamps.add(named)
-    return [realPath(named), ...alternates(named, stamps, depth + 1)]
-  })
+/** Any other folder, such as `/`, could take for ever to search. */
+function isObjectStore(path: string): boolean {
+  return path.endsWith('/objects') || targetOf(join(path, 'pack')) !== undefined
+}
+
+function alternates(objects: string, stamps: Stamps): string[] {
+  const stores = new Set([realPath(objects)])
+  for (const store of stores) {
+    const file = join(store, 'info/alternates')
+    stamps.add(file)
+    for (const line of (readIfFile(file) ?? '').split('\n')) {
+      if (line === '' || line.startsWith('#')) continue
+      if (line.startsWith('"')) throw new GatewayError('unsafe_repository', `${file} holds a quoted path. Unquote it.`)
+      // Some versions of git apply `..` before they follow links, and some after.
+      const meanings = [resolve(store, line), pathFrom(store, line)]
+      stamps.add(...meanings)
+      for (const path of meanings) stores.add(realPath(path))
+    }
+  }
+  return [...stores].slice(1)
 }
 
 function ownConfigFiles({ user }: Host, config: GitConfig): string[] {

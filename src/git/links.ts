@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync, readlinkSync } from 'node:fs'
-import { join, resolve } from 'node:path'
-import { realPath } from './scope.js'
+import { basename, join } from 'node:path'
+import { pathFrom, realPath } from './scope.js'
 import { listingStamp, targetOf } from './stamps.js'
 
 /** Hooks do not run, submodules are opened in their own right, and git never reads the gateway's folder. */
@@ -29,7 +29,8 @@ export class LinkWatch {
       this.#stamps.set(directory, stamp)
       this.#search(directory)
     }
-    return [...this.#targets.values()].flat()
+    // Resolved anew, since a link can lead through another that a checkout has changed.
+    return [...this.#targets.values()].flat().map(realPath)
   }
 
   readonly #searched = new Set<string>()
@@ -44,9 +45,10 @@ export class LinkWatch {
       const skipped = directory === this.#root && NOT_READ_BY_GIT.has(entry.name)
       if (entry.isSymbolicLink() && !(skipped && entry.name === 'hooks')) {
         // The link is read by hand because a dangling one can still be written through.
-        const target = realPath(resolve(realPath(directory), readlinkSync(path)))
+        const target = pathFrom(directory, readlinkSync(path))
         targets.push(target)
-        if (!skipped && targetOf(target)?.isDirectory() && directory === this.#root) below.push(path)
+        const isPartOfLayout = directory === this.#root || basename(directory) === 'objects'
+        if (!skipped && isPartOfLayout && targetOf(target)?.isDirectory()) below.push(path)
       } else if (entry.isDirectory() && !skipped) below.push(path)
     }
     if (targets.length > 0) this.#targets.set(directory, targets)

@@ -10,7 +10,7 @@ import { splitLines } from './records.js'
 import { isValidRefName } from './refs.js'
 import type { Repository, RunOptions } from './repository.js'
 import { requirePlain } from './revisions.js'
-import { realPath } from './scope.js'
+import { pathFrom, realPath } from './scope.js'
 import { targetOf } from './stamps.js'
 
 /** A configured remote whose addresses have been checked, with what git needs to reach it and nothing else. */
@@ -107,8 +107,7 @@ function folderPath(url: string): string {
 
 async function openFolder(repo: Repository, url: string): Promise<Repository> {
   const named = folderPath(url)
-  // Not `resolve`: git follows a link before it applies a `..` that comes after it.
-  const path = named.startsWith('/') ? named : `${repo.top}/${named}`
+  const path = pathFrom(repo.top, named)
   const real = realPath(targetOf(path) ? path : `${path.replace(/\/+$/, '')}.git`)
   // The operator's own url needs no grant.
   const scope = [...repo.context.scope, ...(url === repo.settings.url ? [{ path: real, granted: true }] : [])]

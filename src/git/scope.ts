@@ -52,6 +52,11 @@ export function realPath(path: string): string {
   }
 }
 
+/** `path` as seen from `base`. Not `resolve`: the system follows a link before it applies a `..` that comes after it. */
+export function pathFrom(base: string, path: string): string {
+  return path.startsWith('/') ? path : `${base}/${path}`
+}
+
 /** Names only what the caller was granted, so that the text is the same whether or not the path exists. */
 export function outsideGrant(shownAs: string, scope: Scope): GatewayError {
   const choices = scope.filter(({ granted }) => granted).map(({ name, path }) => `'${name ?? path}'`)

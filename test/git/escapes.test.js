@@ -1,4 +1,5 @@
 import { chownSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
 import { startGateway } from '../helpers/gateway.js'
@@ -54,6 +55,18 @@ const ESCAPES = {
       link(repo, `.git/objects/pack/${name}`, `${outsideGit}/objects/pack/${name}`)
     return repo
   },
+  'a link whose .. comes after another link': async () =>
+    link(link(await known(), 'hop', `${outsideGit}/refs`), '.git/objects', '../hop/../objects'),
+  'an alternate whose packs are links': async () => {
+    const middle = link(create(), '.git/objects/pack', `${outsideGit}/objects/pack`)
+    return (await known()).write({ '.git/objects/info/alternates': `${middle.path}/.git/objects\n` })
+  },
+  'links in a linked pack folder': async () => {
+    const repo = (await known()).write({ 'packs/.keep': '' })
+    for (const name of readdirSync(`${outsideGit}/objects/pack`))
+      link(repo, `packs/${name}`, `${outsideGit}/objects/pack/${name}`)
+    return link(repo, '.git/objects/pack', '../../packs')
+  },
   'a link to the repository itself': () => {
     const repo = new TestRepository(newPath())
     symlinkSync(outside.path, repo.path)
@@ -70,6 +83,20 @@ for (const [name, make] of Object.entries(ESCAPES)) {
     t.notMatch(refusal, outside.path)
   })
 }
+
+t.test('an alternate whose .. comes after a link, which git versions read differently', async (t) => {
+  const repo = link(create(), 'hop', `${outsideGit}/refs`).write({
+    '.git/objects/info/alternates': '../../hop/../objects\n',
+  })
+  t.match(await error(repo, 'git_show', { revision: blob }), 'an alternate object store')
+})
+
+t.test('alternates that name each other many times are read once', async (t) => {
+  const [one, other] = [create(), create()]
+  one.write({ '.git/objects/info/alternates': `${other.path}/.git/objects\n`.repeat(100) })
+  other.write({ '.git/objects/info/alternates': `${one.path}/.git/objects\n`.repeat(100) })
+  t.match(await text(one, 'git_log'), 'Start')
+})
 
 t.test('core.worktree', async (t) => {
   const repo = configure(await known(), { 'core.worktree': outside.path })
@@ -88,10 +115,16 @@ t.test("a .git file that claims another worktree's index", async (t) => {
 })
 
 t.test('on a shared gateway, a file outside that the configuration names', async (t) => {
-  const file = join(new TestRepository(tempFolder()).write({ config: `[user]\nname = ${PRIVATE}\n` }).path, 'config')
-  const repo = configure(create(), { 'include.path': file })
-  t.equal(repo.git('config', 'user.name'), PRIVATE)
-  t.match(await error(repo, 'git_status'), 'a file that its configuration names')
+  const folder = new TestRepository(tempFolder()).write({ config: `[user]\nname = ${PRIVATE}\n`, 'sub/.keep': '' }).path
+  for (const path of [`${folder}/config`, '../hop/../config', `%(prefix)/${folder}/config`]) {
+    const repo = configure(link(create(), 'hop', `${folder}/sub`), { 'include.path': path })
+    t.equal(repo.git('config', 'user.name'), PRIVATE, path)
+    t.match(await error(repo, 'git_status'), /a file that its configuration names|write it in full/)
+  }
+  t.match(
+    await error(configure(create(), { 'core.excludesFile': `~${userInfo().username}/none` }), 'git_status'),
+    'write it in full',
+  )
 })
 
 t.test('a path outside gets the same answer whether or not it exists', async (t) => {
@@ -145,6 +178,16 @@ t.test('a tracked folder that became a link', async (t) => {
   const repo = link(create({ 'docs/a.txt': 'one\n' }), 'docs', outside.path)
   t.match(repo.git('grep', 'outside'), PRIVATE)
   t.notMatch(await text(repo, 'git_diff_unstaged'), PRIVATE)
+  const reads = {
+    search_code: { query: 'outside' },
+    read_file: { path: 'docs/a.txt' },
+    line_history: { path: 'docs/a.txt', start_line: 1, end_line: 1 },
+  }
+  for (const [tool, input] of Object.entries(reads)) t.notMatch((await call(repo, tool, input)).text, PRIVATE, tool)
+  t.notMatch(
+    (await client.call('diff', { working_dir: repo.path, paths: ['a.txt', join(outside.path, 'a.txt')] })).text,
+    PRIVATE,
+  )
   await call(repo, 'git_add', { files: ['docs/a.txt'] })
   t.equal(repo.tryGit('cat-file', '-e', blob).status, 1, 'nothing was copied in')
 })
@@ -180,4 +223,10 @@ t.test('a folder remote outside the root, however it is spelled', async (t) => {
   const rewritten = configure(create(), { 'remote.origin.url': hop.path, [`url.${outside.path}.insteadOf`]: hop.path })
   t.match(rewritten.git('ls-remote', 'origin'), outside.head)
   t.match(await error(rewritten, 'git_fetch'), 'outside the allowed')
+})
+
+t.test('blame.ignoreRevsFile', async (t) => {
+  const repo = configure(create(), { 'blame.ignoreRevsFile': join(outside.path, 'a.txt') })
+  t.match(repo.tryGit('blame', 'a.txt').stderr, PRIVATE, 'plain git quotes the file in its error')
+  t.match(await text(repo, 'line_history', { path: 'a.txt', start_line: 1, end_line: 1 }), 'Start')
 })

@@ -476,3 +476,62 @@ t.test('a bare repository that a commit carried into a working tree', async (t) 
   t.notOk((await call(repo, 'git_status')).isError)
   t.notOk(wire.tripped(), 'the gateway does not')
 })
+
+hazard('gpg through tag.gpgSign', {
+  script: '',
+  arm: (repo, program) => configure(repo, { 'tag.gpgSign': 'true', 'gpg.program': program }),
+  plain: ['tag', '-m', 'x', 'v1'],
+  gateway: async (repo, t) => t.match(await text(repo, 'git_tag', { name: 'v1', message: 'x' }), 'Signing was skipped'),
+})
+
+hazard('a merge driver in a merge', {
+  script: '',
+  arm(repo, program) {
+    diverge(repo)
+    configure(repo, { 'merge.x.driver': program }).write({ '.git/info/attributes': '* merge=x\n' })
+  },
+  plain: ['merge', 'side'],
+  gateway: async (repo, t) =>
+    t.match(await error(repo, 'git_merge', { revision: 'side' }), /a\.txt.*driver|driver.*a\.txt/s),
+})
+
+hazard('textconv in blame, grep and searches of history', {
+  script: 'cat "$1"',
+  arm: (repo, program) =>
+    configure(repo, { 'diff.x.textconv': program }).write({ '.git/info/attributes': '* diff=x\n' }),
+  plain: ['blame', 'a.txt'],
+  async gateway(repo) {
+    await text(repo, 'line_history', { path: 'a.txt', start_line: 1, end_line: 1 })
+    for (const tool of ['search_code', 'search_history']) await text(repo, tool, { query: 'one' })
+  },
+})
+
+hazard('a filter from an includeIf that turns true inside worktree add', {
+  arm(repo, program) {
+    repo.write({
+      '.git/more': `[filter "x"]\nsmudge = ${program}\n[core]\nattributesFile = ${repo.path}/.git/rules\n`,
+      '.git/rules': '* filter=x\n',
+    })
+    configure(repo, { 'includeIf.onbranch:side.path': 'more' })
+  },
+  plain: ['worktree', 'add', '-b', 'side', 'side'],
+  async gateway(repo) {
+    const [session_id] = /[0-9a-f-]{36}/.exec(await client.text('session_start', { repo_root: repo.path }))
+    await client.call('worktree_add', { name: 'side', branch: 'side', session_id })
+  },
+})
+
+hazard("a submodule's own filter in a stash and a merge", {
+  arm(repo, program) {
+    diverge(repo)
+    const inner = create().clone({ path: join(repo.path, 'inner') })
+    repo.commit('Add a submodule')
+    configure(withFilter(inner), { 'filter.x.clean': program })
+    repo.write({ 'a.txt': 'changed\n' })
+  },
+  plain: ['stash', 'create'],
+  async gateway(repo, t) {
+    await text(repo, 'stash_and_isolate')
+    t.match(await error(repo, 'git_merge', { revision: 'side' }), 'a.txt')
+  },
+})

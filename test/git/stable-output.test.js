@@ -198,3 +198,18 @@ t.test("someone else's index.lock is reported and left alone, and reads go on", 
   t.equal(repo.read('.git/index.lock'), 'theirs')
   t.match(await text(repo, 'git_diff_unstaged'), '+two')
 })
+
+t.test('grep settings and log.follow change no search', async (t) => {
+  const repo = create({ 'old.txt': 'a.c\nabc\n' })
+  repo.git('mv', 'old.txt', 'new.txt')
+  repo.commit('Rename')
+  const results = () =>
+    Promise.all(['search_code', 'search_history'].map((tool) => text(repo, tool, { query: 'a.c', path: 'new.txt' })))
+  const plain = () => [repo.git('grep', '-n', 'a.c'), repo.git('log', '--oneline', '--', 'new.txt')]
+  const [expected, before] = [await results(), plain()]
+  t.match(expected[0], 'a.c')
+  t.notMatch(expected[0], 'abc')
+  configure(repo, { 'grep.column': 'true', 'grep.patternType': 'perl', 'color.grep': 'always', 'log.follow': 'true' })
+  for (const [at, output] of plain().entries()) t.not(output, before[at])
+  t.same(await results(), expected)
+})

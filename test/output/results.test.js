@@ -75,3 +75,17 @@ t.test('a long error is cut without a cursor', async (t) => {
   t.match(text, /\n\[truncated\]$/)
   t.ok(Buffer.byteLength(text) <= 1000)
 })
+
+t.test('a tool that shows single lines hides those from the middle of a key', async (t) => {
+  const lines = keyBlock('PRIVATE KEY', 12).split('\n')
+  repo.commit('Key', { 'middle.pem': `${lines.join('\n')}\n` })
+  const some = { path: 'middle.pem', start_line: 5, end_line: 7 }
+  const calls = [
+    ['read_file', some],
+    ['line_history', some],
+    ['search_code', { query: lines[5].slice(0, 4) }],
+    ['search_history', { query: lines[5].slice(0, 4) }],
+  ]
+  for (const [tool, args] of calls)
+    t.notMatch(await client.text(tool, { repo_path, ...args }), lines[5].slice(0, 20), tool)
+})
