@@ -64,7 +64,8 @@ export async function mergeFootprint(repo: Repository, commit: string): Promise<
   return {
     refs: await checkedOutRefs(repo),
     index: true,
-    files: await filesToReach(repo, tree),
+    // A merge that fails stashes the local changes and applies them again, which loses their modes and line endings.
+    files: [...(await filesToReach(repo, tree)), ...(await locallyChangedFiles(repo))],
     incoming: [tree],
     merges: true,
   }
