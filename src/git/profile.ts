@@ -25,6 +25,9 @@ export const FIXED_OVERRIDES: Overrides = [
   ['gc.auto', '0'],
   ['receive.autogc', 'false'],
   ['rerere.enabled', 'false'],
+  // The one can put `exec` lines into a rebase; the other starts a fetch that lacks our flags.
+  ['rebase.instructionFormat', '%s'],
+  ['push.negotiate', 'false'],
   // Other repositories and files.
   ['submodule.recurse', 'false'],
   ['status.submoduleSummary', 'false'],

@@ -27,7 +27,7 @@ export interface Remote {
 
 // These could send the transfer elsewhere, weaken TLS, or read and write files such as a cookie jar.
 const UNSAFE_KEY =
-  /^(https?\.|remotes\.|fetch\.bundleuri$|remote\..*\.(vcs|proxy)$|lfs\.(customtransfer|standalonetransferagent))/s
+  /^(https?\.|remotes\.|fetch\.(bundleuri|fsck\.skiplist)$|remote\..*\.(vcs|proxy)$|lfs\.(customtransfer|standalonetransferagent))/s
 const HARMLESS_KEY = /^http\.(postbuffer|version|lowspeed(limit|time))$/
 
 export function remoteNames(repo: Repository): string[] {
@@ -116,6 +116,10 @@ async function openFolder(repo: Repository, url: string): Promise<Repository> {
     { ...repo.context, scope },
     'the remote folder',
   )
+  // Git would quote that file, wherever it is, in an error.
+  if (folder.config.possible.some(({ key }) => key === 'receive.fsck.skiplist')) {
+    throw new GatewayError('unsafe_repository', 'The remote folder sets receive.fsck.skipList. Remove that setting.')
+  }
   // Git would prefer a `.git` inside a git directory to the directory itself.
   if (real === folder.top || (real === folder.layout.gitDir && !targetOf(`${real}/.git`))) return folder
   throw new GatewayError('not_a_repository', 'The remote folder is not the top of a git repository.')

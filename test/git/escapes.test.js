@@ -6,7 +6,7 @@ import { startGateway } from '../helpers/gateway.js'
 import { configure, startWithRoot } from '../helpers/hazards.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 
-const { root, create, newPath, client, call, text, error } = await startWithRoot(t, [], { token: 'shared' })
+const { root, create, clone, newPath, client, call, text, error } = await startWithRoot(t, [], { token: 'shared' })
 const PRIVATE = 'outside-the-root'
 const outside = TestRepository.create({ 'a.txt': `${PRIVATE}\n` })
 outside.git('gc', '--quiet')
@@ -229,4 +229,18 @@ t.test('blame.ignoreRevsFile', async (t) => {
   const repo = configure(create(), { 'blame.ignoreRevsFile': join(outside.path, 'a.txt') })
   t.match(repo.tryGit('blame', 'a.txt').stderr, PRIVATE, 'plain git quotes the file in its error')
   t.match(await text(repo, 'line_history', { path: 'a.txt', start_line: 1, end_line: 1 }), 'Start')
+})
+
+t.test('fsck.skipList, on either side of a transfer', async (t) => {
+  const skipping = (side) => ({
+    'transfer.fsckObjects': 'true',
+    [`${side}.fsck.skipList`]: join(outside.path, 'a.txt'),
+  })
+  const fetching = configure(create(), { 'remote.origin.url': create({ 'b.txt': 'b\n' }).path, ...skipping('fetch') })
+  const pushing = clone(configure(clone(create(), '--bare'), skipping('receive')))
+  pushing.commit('Ahead')
+  for (const [verb, repo] of Object.entries({ fetch: fetching, push: pushing })) {
+    t.match(repo.tryGit(verb).stderr, PRIVATE, `plain git ${verb} quotes the file in its error`)
+    t.match(await error(repo, `git_${verb}`), /sets \w+\.fsck\.skiplist/i)
+  }
 })

@@ -535,3 +535,46 @@ hazard("a submodule's own filter in a stash and a merge", {
     t.match(await error(repo, 'git_merge', { revision: 'side' }), 'a.txt')
   },
 })
+
+hazard('push.negotiate, whose own fetch takes the address for the name of another remote', {
+  script: 'exit 1',
+  arm(repo, program) {
+    const url = `file://${withOrigin(repo).path}`
+    repo.git('remote', 'set-url', 'origin', url)
+    configure(repo, { 'push.negotiate': 'true', [`remote.${url}.uploadpack`]: program })
+  },
+  plain: ['push', '--receive-pack=git-receive-pack', 'origin', 'topic'],
+  gateway: (repo) => text(repo, 'git_push', { branch: 'topic' }),
+})
+
+hazard('an exec line in rebase.instructionFormat', {
+  script: '',
+  arm(repo, program) {
+    repo.git('branch', 'side')
+    repo.commit('Main', { 'main.txt': '' })
+    repo.git('checkout', '--quiet', 'side')
+    repo.commit('Side', { 'side.txt': '' })
+    configure(repo, { 'rebase.instructionFormat': `%s%nexec ${program}` })
+  },
+  plain: ['rebase', 'main'],
+  gateway: (repo) => text(repo, 'git_rebase', { onto: 'main' }),
+})
+
+hazard('a strategy from pull.twohead, which a pick, a revert and a rebase use', {
+  script: 'exit 2',
+  arm(repo, program) {
+    diverge(repo)
+    configure(repo, { 'pull.twohead': 'outside', 'alias.merge-outside': `!${program}` })
+  },
+  plain: ['cherry-pick', 'side'],
+  async gateway(repo) {
+    for (const [tool, input] of [
+      ['git_cherry_pick', { commits: ['side'] }],
+      ['git_rebase', { onto: 'side' }],
+    ]) {
+      await error(repo, tool, input)
+      await call(repo, 'git_abort')
+    }
+    await text(repo, 'git_revert', { commits: ['HEAD'] })
+  },
+})

@@ -89,3 +89,18 @@ t.test('a log directory that cannot be written costs one warning', async (t) => 
   await gateway.stop()
   t.equal(gateway.stderr.match(/no log file/g).length, 1)
 })
+
+t.test('an unexpected exception gives the caller only a request id, under which the log has the cause', async (t) => {
+  const bin = tempFolder()
+  const mute = `#!/bin/sh\n[ "$1" = log ] || PATH='${process.env.PATH}' exec git "$@"\n`
+  writeFileSync(join(bin, 'git'), mute, { mode: 0o755 })
+  const gateway = await start(t, [], { env: { PATH: bin } })
+  const { content, isError } = (await post(gateway, show('HEAD'))).json.result
+  await gateway.stop()
+  const { request_id, detail } = parse(gateway.stderr).find(({ level }) => level === 'error')
+  t.same(
+    [isError, content[0].text],
+    [true, `Tool execution failed. The gateway's log has the cause under request ${request_id}.`],
+  )
+  t.match(detail, /git log printed nothing.*\n +at /)
+})

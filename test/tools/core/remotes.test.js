@@ -1,8 +1,11 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
 import { basename } from 'node:path'
 import t from 'tap'
 import { startGitHttpServer } from '../../helpers/git-http-server.js'
 import { configure, startWithRoot, tripwire } from '../../helpers/hazards.js'
 import { TestRepository, tempFolder } from '../../helpers/repository.js'
+import { until } from '../../helpers/wait.js'
 
 const password = ['pw', 'for', 'tests'].join('-')
 const answer = `echo username=agent; echo password=${password}`
@@ -166,4 +169,18 @@ t.test('settings that redirect or weaken a transfer stop it before any request',
     t.match(await error(repo, 'git_fetch'), `configuration sets ${key.toLowerCase()}`)
   }
   t.equal(server.requests.length, requests)
+})
+
+t.test('cancelling a fetch from a silent remote ends its helper, and writes do not wait for it', async (t) => {
+  const silent = createServer()
+  await once(silent.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => silent.close().closeAllConnections())
+  const { repo } = setUp(() => `http://127.0.0.1:${silent.address().port}/x`)
+  const controller = new AbortController()
+  const cancelled = t.rejects(local.client.call('git_fetch', { repo_path: repo.path }, { signal: controller.signal }))
+  const [{ socket }] = await once(silent, 'request')
+  t.match(await text(repo, 'git_create_branch', { branch_name: 'meanwhile' }), 'Created')
+  controller.abort()
+  await cancelled
+  await t.resolves(until(() => socket.destroyed))
 })
