@@ -42,13 +42,13 @@ t.test('a client with nothing but HTTP and a token takes a task from start to en
   await agent.text('git_fetch', { repo_path })
   const base = `origin/${default_branch}`
   t.match(await agent.error('git_rebase', { repo_path, onto: base }), /conflicts in src\/retry\.js/)
-  const [, hunk] = /Lines [\d-]+:\n([^]*)\n/.exec(await client.text('list_conflicts', { repo_path }))
+  const [, hunk] = /Lines [\d-]+:\n([\s\S]*)\n/.exec(await client.text('list_conflicts', { repo_path }))
   await agent.text('edit_file', { repo_path, path, old_text: hunk, new_text: '  return settings.retries ?? 5' })
   await agent.text('git_add', { repo_path, files: [path] })
   await agent.text('git_continue', { repo_path })
   t.match(
     await client.text('review_branch', { repo_path, branch: 'agent/retry', base }),
-    /1 ahead, 0 behind.*\nMerges cleanly[^]*\+ {2}return settings.retries \?\? 5/,
+    /1 ahead, 0 behind.*\nMerges cleanly[\s\S]*\+ {2}return settings.retries \?\? 5/,
   )
 
   await agent.text('git_push', { repo_path })

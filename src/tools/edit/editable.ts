@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { isWithin, realPath } from '../../git/scope.js'
 import { entryAt } from '../../git/stamps.js'
@@ -30,6 +31,10 @@ export async function editable(
     throw refuse('is in the directory of hooks that the gateway runs')
   if (repo.config.includes.some(({ path }) => realPath(path) === absolute))
     throw refuse("is included in git's configuration")
+  for (let folder = dirname(file.path); folder !== '.'; folder = dirname(folder)) {
+    if (entryAt(join(repo.top, folder))?.isDirectory() === false)
+      throw new GatewayError('invalid_value', `'${folder}' is a file, so '${given}' cannot exist.`)
+  }
   const stats = entryAt(absolute)
   if (stats && !stats.isFile() && !stats.isSymbolicLink())
     throw new GatewayError('invalid_value', `'${given}' is a folder or a special file. Name a file.`)

@@ -57,7 +57,7 @@ t.test('read_file gives the bytes, a blob id and ranges, in pages', async (t) =>
     /\n\nline 8000\nline 8001\n$/,
   )
   t.equal((await pages('read_file', { path: 'long.txt' })).join('').split('\n\n')[1], long)
-  t.match(await text('read_file', { path: 'image.bin' }), /3 bytes[^]*binary file/)
+  t.match(await text('read_file', { path: 'image.bin' }), /3 bytes[\s\S]*binary file/)
   t.match(await error('read_file', { path: 'a.txt', start_line: 4 }), /has 3 lines/)
   t.match(await error('read_file', { path: '.' }), /is a folder/)
   t.match(await error('read_file', { path: 'b.txt', revision: 'HEAD' }), /no file 'b.txt' in HEAD/)
@@ -222,7 +222,7 @@ t.test("review_branch shows only the branch's own changes, from the merge base",
   const [firstPage, ...rest] = await pages('review_branch', { branch: 'topic' })
   t.match(
     firstPage,
-    /Conflicts with main in: shared\.txt[^]*15 files, \+6502 -1:\n {2}A package-lock\.json \+1 -0 \(folded[^]*diff --git/,
+    /Conflicts with main in: shared\.txt[\s\S]*15 files, \+6502 -1:\n {2}A package-lock\.json \+1 -0 \(folded[\s\S]*diff --git/,
   )
   t.ok(rest.length > 0)
   const whole = firstPage + rest.join('')

@@ -43,7 +43,7 @@ for (const [name, args, subjects] of STOPS) {
 
     await error(name, args)
     t.match(await error('git_continue'), /still unmerged: a\.txt/)
-    const hunk = /Lines 2-8:\n([^]*)\n/.exec(await text('list_conflicts'))[1]
+    const hunk = /Lines 2-8:\n([\s\S]*)\n/.exec(await text('list_conflicts'))[1]
     t.match(hunk, new RegExp(`^${marker('<')}.*\n.+\n\\|{7}.*\n(base|main)\n${marker('=')}\n.+\n${marker('>')}`))
     await text('git_add', { files: ['a.txt'] })
     t.match(await error('git_continue'), /a\.txt:2: a conflict marker/)
