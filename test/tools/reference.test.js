@@ -1,0 +1,70 @@
+import { spawnSync } from 'node:child_process'
+import { readdirSync, readFileSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+import t from 'tap'
+import { startGateway } from '../helpers/gateway.js'
+import { post, rpc } from '../helpers/http.js'
+import { tempFolder } from '../helpers/repository.js'
+
+const snapshots = new URL('../snapshots/tools/', import.meta.url)
+
+async function listed(mode) {
+  const gateway = await startGateway(t, ['--allow-dir', tempFolder(), '--mode', mode, '--workers', '1'])
+  return (await post(gateway, rpc('tools/list'))).json.result.tools
+}
+
+const [read, readRemote, localWrite, tools] = await Promise.all(
+  ['read', 'read-remote', 'local-write', 'remote-write'].map(listed),
+)
+
+t.test('the reference page and the snapshots are up to date', async (t) => {
+  const cwd = fileURLToPath(new URL('../..', import.meta.url))
+  const { status, stderr } = spawnSync(process.execPath, ['scripts/write-reference.js', '--check'], {
+    cwd,
+    encoding: 'utf8',
+  })
+  t.same({ status, stderr }, { status: 0, stderr: '' })
+})
+
+t.test('a client is sent exactly the snapshots', async (t) => {
+  const kept = readdirSync(snapshots).map((name) => JSON.parse(readFileSync(new URL(name, snapshots), 'utf8')))
+  const byName = (list) => Object.fromEntries(list.map((tool) => [tool.name, tool]))
+  t.strictSame(byName(tools), byName(kept))
+})
+
+t.test('each mode offers its own tools', async (t) => {
+  const beyond = (list, smaller) =>
+    list
+      .map(({ name }) => name)
+      .filter((name) => !smaller.some((tool) => tool.name === name))
+      .sort()
+  t.same([read.length, tools.length], [40, 75])
+  t.same(
+    read.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name),
+    ['session_start'],
+  )
+  t.same(beyond(readRemote, read), ['fetch', 'remote_list', 'tag_pushed'])
+  t.same(beyond(tools, localWrite), ['fetch', 'git_fetch', 'git_pull', 'git_push', 'remote_list', 'tag_pushed'])
+})
+
+// One schema that a client cannot read can cost it the whole list.
+t.test('every schema keeps to what the strictest clients accept', async (t) => {
+  const isPlain = (schema) =>
+    typeof schema.type === 'string' &&
+    !['anyOf', 'oneOf', 'allOf', '$ref', '$defs', 'format'].some((key) => key in schema) &&
+    schema.default !== null &&
+    [...Object.values(schema.properties ?? {}), ...(schema.type === 'array' ? [schema.items ?? {}] : [])].every(isPlain)
+  const failing = (rule) => tools.filter((tool) => !rule(tool)).map(({ name }) => name)
+  t.same(
+    failing(({ inputSchema }) => inputSchema.type === 'object' && isPlain(inputSchema)),
+    [],
+  )
+  t.same(
+    failing(({ name }) => /^\w{1,30}$/.test(name)),
+    [],
+  )
+  t.same(
+    failing(({ annotations }) => Object.values(annotations).filter((hint) => typeof hint === 'boolean').length === 4),
+    [],
+  )
+})
