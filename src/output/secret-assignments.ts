@@ -6,7 +6,10 @@ const QUOTED = /(\\?["'`])([^\r\n]{0,512}?)\1/y
 const BARE = /["'`]?([^\s"'`]{1,512})/y
 const REST = /[^\s"'`]*/y
 const PLACEHOLDER =
-  /^[%<{[*]|^\$(?!\w{1,10}\$)|\$\{|\{\{|^(x+|\.+|true|false|null|none|undefined|include|same-origin)$/i
+  /^[%<{[*]|^\$(?!\w{1,10}\$)|\$\{|\{\{|^urn:|^(?:(x|\W)\1*|true|false|null|none|undefined|include|same-origin)$/i
+const WORD = /^[A-Za-z]{1,24}$/
+/** What shows a plain word to be a variable: a closing brace or an operator behind it. */
+const MORE_CODE = / (?:[})]|(?:\+|\|\||\?\?) )/y
 const TYPE_NAME = /^(string|number|boolean|required|optional|readonly|function|callable|undefined|unknown)\b/i
 
 /** `password = "..."` and its kin. The name is only a hint, so a value that reads like code stays. */
@@ -20,6 +23,9 @@ export function* findAssignments(text: string): Generator<Secret> {
     const end = secretValueEnd(text, names.lastIndex, prefix + keyword, operator)
     if (end === undefined) continue
     const start = index - prefix.length
+    // In a method, a string would have quotes.
+    const isField = /\b(self|this)\.$/.test(text.slice(Math.max(0, start - 6), start))
+    if (isField && WORD.test(text.slice(names.lastIndex, end))) continue
     const quotedName = /^["']/.test(operator) && text[start - 1] === operator[0]
     const valueAt = names.lastIndex + (/^\\?["'`]/.exec(text.slice(names.lastIndex, end))?.[0].length ?? 0)
     yield { start: quotedName ? start - 1 : start, end, kind: 'SECRET_KV', sure: false, valueAt }
@@ -44,6 +50,10 @@ function secretValueEnd(text: string, from: number, name: string, operator: stri
   // A string too long for `QUOTED` is still no code.
   const isLongString = BARE.lastIndex - from > 512
   if (PLACEHOLDER.test(bare) || (!isLongString && readsLikeCode(bare, isSetting))) return undefined
+  MORE_CODE.lastIndex = BARE.lastIndex
+  // `{ password: word }` may as well be YAML, and people do choose plain words as passwords.
+  const mayBeYaml = isPassword && operator.includes(':')
+  if (!isSetting && !mayBeYaml && WORD.test(bare) && MORE_CODE.test(text)) return undefined
   REST.lastIndex = BARE.lastIndex
   REST.test(text)
   return REST.lastIndex

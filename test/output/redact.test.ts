@@ -109,10 +109,17 @@ t.test('an assignment to a telling name goes with its name', async (t) => {
     'password=correcthorsebattery',
     'PASSWORD=$2b$10$abcdefghijklmnopqrstuv',
     'password: !Summer2026',
+    'password=111111',
+    'secret: correcthorse',
     `token = "${'ab12 '.repeat(3).replaceAll(' ', '.').repeat(50)}"`,
   ]) {
     t.match(redact(text), /^<REDACTED:SECRET_KV>"?$/, text.slice(0, 40))
   }
+  for (const place of ['{ # }', 'self.#'])
+    for (const text of [`secret = '${value}'`, `token = "correcthorse"`])
+      t.equal(redact(place.replace('#', text)), place.replace('#', '<REDACTED:SECRET_KV>'))
+  for (const text of ['password: correcthorse', `token: ${value}`])
+    t.equal(redact(`{ ${text} }`), '{ <REDACTED:SECRET_KV> }')
 })
 
 t.test('ordinary code stays readable', async (t) => {
@@ -141,6 +148,11 @@ t.test('ordinary code stays readable', async (t) => {
     keyBlock('PUBLIC KEY'),
     '4b825dc642cb6eb9a060e54bf8d69288fbee4904',
     'token = !tokens.length',
+    'constraints: { secret: constraint },',
+    'password = password + padding',
+    'self.token = nextchar',
+    `Unknown token: "${'='.repeat(60)}"`,
+    "'Lock-Token': 'urn:uuid:00000000-1111-2222-3333-444444444444'",
     'private_key: /etc/ssl/server.key',
   ]
   for (const line of lines) t.equal(redact(line), line)
