@@ -1,0 +1,47 @@
+import { parseArgs } from 'node:util'
+
+/**
+ * Runs a script from the command line. Each key of `defaults` is a flag for a positive number. `run` resolves with
+ * `{figures, problems}`; any problem makes the exit status 1, and bad usage makes it 2.
+ */
+export async function runAsCommand({ defaults, operand }, run) {
+  let settings
+  try {
+    settings = readSettings(defaults, operand)
+  } catch (error) {
+    const flags = Object.entries(defaults).map(([name, value]) => `[--${name} ${value}]`)
+    console.error(
+      `${error.message}\nUsage: node ${process.argv[1]} ${flags.join(' ')} ${operand ? `<${operand}>` : ''}`,
+    )
+    process.exit(2)
+  }
+  const { figures, problems } = await run(settings)
+  for (const [title, rows] of Object.entries(figures)) {
+    console.log(`\n${title}`)
+    console.table(rows)
+  }
+  for (const problem of problems.slice(0, 100)) console.error(`PROBLEM ${problem}`)
+  console.log(`\n${problems.length} problems`)
+  process.exitCode = problems.length > 0 ? 1 : 0
+}
+
+function readSettings(defaults, operand) {
+  const options = Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: 'string' }]))
+  const { values, positionals } = parseArgs({ options, allowPositionals: operand !== undefined })
+  if (operand && positionals.length !== 1) throw new Error(`Name one ${operand}.`)
+  const given = Object.entries(values).map(([name, value]) => {
+    if (!(Number(value) > 0)) throw new Error(`--${name} must be a positive number, not '${value}'.`)
+    return [name, Number(value)]
+  })
+  return { ...defaults, ...Object.fromEntries(given), ...(operand && { [operand]: positionals[0] }) }
+}
+
+/** Runs `work` with what the test helpers take as `t`, and tears down whatever they started, last first. */
+export async function withTeardown(work) {
+  const steps = []
+  try {
+    return await work({ teardown: (step) => steps.unshift(step) })
+  } finally {
+    for (const step of steps) await step()
+  }
+}

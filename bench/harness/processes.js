@@ -1,0 +1,26 @@
+import { readdirSync, readFileSync } from 'node:fs'
+
+/** Linux only. A process or thread may end at any moment, which reads as empty. */
+function readProc(path) {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8')
+  } catch {
+    return ''
+  }
+}
+
+/** The children of every thread of a process. */
+export function childrenOf(pid) {
+  return readdirSync(`/proc/${pid}/task`).flatMap((thread) =>
+    readProc(`${pid}/task/${thread}/children`).split(' ').filter(Boolean).map(Number),
+  )
+}
+
+export const isZombie = (pid) => /^State:\s+Z/m.test(readProc(`${pid}/status`))
+export const commandOf = (pid) => readProc(`${pid}/cmdline`).split('\0')
+export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`).length
+
+/** Megabytes. `field` is `VmRSS` for the resident size now, or `VmHWM` for its peak. */
+export function memoryOf(pid, field = 'VmRSS') {
+  return Math.round(Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(readProc(`${pid}/status`))?.[1]) / 1024)
+}
