@@ -73,7 +73,7 @@ function dirty(repo, random) {
     const path = `:(literal)${mutate(repo, random)}`
     if (random.chance(0.4)) repo.tryGit('add', '--', path)
     else if (random.chance(0.1)) repo.tryGit('add', '--intent-to-add', '--', path)
-    else if (random.chance(0.1)) repo.tryGit('update-index', '--assume-unchanged', 'a.txt')
+    else if (random.chance(0.12)) repo.tryGit('update-index', '--assume-unchanged', 'a.txt')
   }
 }
 
