@@ -1,4 +1,3 @@
-import { GatewayError, messageOf, systemErrorCode } from '../src/errors.js'
 import { keepUpIfFree } from '../src/journal/upkeep.js'
 import { prettyJson } from '../src/output/fit-json.js'
 import type { Text } from '../src/tools/define.js'
@@ -6,6 +5,7 @@ import { findTool } from '../src/tools/table.js'
 import type { Answer, Outcome, Task } from '../src/tools/task.js'
 import type { PromptContent } from '../src/tools/tool.js'
 import { CallState, settings } from './call-state.js'
+import { diagnose } from './diagnose.js'
 import { hideHostPaths, presentEnvelope, presentJson, presentPrompt, presentResource } from './present-json.js'
 import { presentMessage, presentText } from './present-text.js'
 import { runWrite } from './write.js'
@@ -59,11 +59,11 @@ async function failure(thrown: unknown, call: CallState): Promise<Answer> {
   // Remarks are about a result that did not come.
   call.notes.clear()
   call.limits.length = 0
-  const systemCode = systemErrorCode(error)
-  if (!(error instanceof GatewayError) && !systemCode) {
+  const known = diagnose(error, call)
+  if (!known) {
     return { kind: 'failure', code: 'internal', text: '', detail: error instanceof Error ? error.stack : String(error) }
   }
-  const message = systemCode ? `io error: ${messageOf(error)}` : messageOf(error)
+  const { code, message } = known
   const text = await presentMessage(call.tool.toolset === 'telemetry' ? hideHostPaths(message) : message, call)
-  return { kind: 'failure', code: error instanceof GatewayError ? error.code : 'io_failed', text }
+  return { kind: 'failure', code, text }
 }

@@ -1,5 +1,6 @@
-import { appendFileSync, mkdirSync, readdirSync } from 'node:fs'
+import { appendFileSync, readdirSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { makeFolder } from './folders.js'
 import type { Repository } from './repository.js'
 import { realPath } from './scope.js'
 import { entryAt, readIfFile } from './stamps.js'
@@ -45,6 +46,6 @@ export function excludeFolder(repo: Repository, name: string): void {
   const file = join(repo.layout.commonDir, 'info/exclude')
   const rules = readIfFile(file) ?? ''
   if (rules.split(/\r?\n/).includes(`/${name}/`)) return
-  mkdirSync(dirname(file), { recursive: true })
+  makeFolder(repo.layout.commonDir, dirname(file))
   appendFileSync(file, `${/(^|\n)$/.test(rules) ? '' : '\n'}/${name}/\n`)
 }

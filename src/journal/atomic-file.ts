@@ -1,13 +1,12 @@
-import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs'
+import { chmodSync, renameSync, rmdirSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 
 /** One name is enough, since writes to a repository never overlap. */
 export const TEMPORARY_NAME = '.git-mcp-gateway.tmp'
 
-/** Puts a file or link in place in one step. `create` makes it at a path beside the final one. */
+/** Puts a file or link in place in one step. Its folder must exist. `create` makes it at a path beside the final one. */
 export function replaceFile(path: string, create: (temporary: string) => void, permissions?: number): void {
   const temporary = join(dirname(path), TEMPORARY_NAME)
-  mkdirSync(dirname(path), { recursive: true })
   rmSync(temporary, { force: true })
   try {
     create(temporary)

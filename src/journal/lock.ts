@@ -1,7 +1,7 @@
-import { mkdirSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { GatewayError } from '../errors.js'
 import { type FileLock, tryLockFile } from '../git/file-lock.js'
+import { makeFolder } from '../git/folders.js'
 import type { Repository } from '../git/repository.js'
 import { journalPath } from './storage.js'
 
@@ -19,7 +19,7 @@ export function tryLockLane(repo: Repository, lane: Lane): FileLock | undefined 
 
 /** Waits for the lane, across processes. Git inherits the lock, so this also waits for a crashed gateway's git. */
 export async function lockLane(repo: Repository, lane: Lane, deadline: number): Promise<FileLock> {
-  mkdirSync(journalPath(repo), { recursive: true })
+  makeFolder(repo.layout.commonDir, journalPath(repo))
   // Whoever waits holds the turnstile, so a busy process cannot take the lock again ahead of it.
   const turnstile = await poll(repo, () => tryLockFile(journalPath(repo, `${lane}.turnstile`)), deadline)
   try {

@@ -1,10 +1,12 @@
-import { constants, copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs'
+import { constants, copyFileSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import { replaceBranchConfig } from '../git/branch.js'
+import { makeFolder } from '../git/folders.js'
 import { type IndexEntry, listIndex, setIndexEntries, withScratchFolder } from '../git/index-file.js'
 import { extractBlobs } from '../git/objects.js'
 import type { Repository } from '../git/repository.js'
+import { isWithin } from '../git/scope.js'
 import { entryAt } from '../git/stamps.js'
 import { dropStash, storeStash } from '../git/stash.js'
 import { pointRef, updateRefs } from '../git/update-ref.js'
@@ -58,10 +60,11 @@ export async function restore(
 
 function restoreFolders(repo: Repository, folders: Difference[], source: Snapshot, into: Snapshot): void {
   for (const { name, before } of folders) {
-    const path = resolve(repo.layout.commonDir, name)
+    const { commonDir } = repo.layout
+    const path = resolve(commonDir, name)
     if (before === undefined) into.stow(path)
     else {
-      mkdirSync(dirname(path), { recursive: true })
+      makeFolder(isWithin(commonDir, path) ? commonDir : repo.root, dirname(path))
       renameSync(source.folderPath(name), path)
     }
   }
@@ -93,6 +96,7 @@ function restoreFiles(base: string, files: Difference[], content: (id: string) =
     const path = join(base, name)
     // Only empty folders can be left in it.
     if (entryAt(path)?.isDirectory()) rmSync(path, { recursive: true })
+    makeFolder(base, dirname(path))
     if (mode === LINK_MODE) replaceFile(path, (temporary) => symlinkSync(readFileSync(content(id)), temporary))
     else replaceFile(path, (temporary) => copyFileSync(content(id), temporary), mode & 0o7777)
   }

@@ -13,6 +13,7 @@ import {
 import { writeFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { systemErrorCode } from '../errors.js'
+import { makeFolder } from '../git/folders.js'
 import { listIndex, stagedBlobs } from '../git/index-file.js'
 import { packObjects } from '../git/pack-objects.js'
 import type { Repository } from '../git/repository.js'
@@ -34,8 +35,8 @@ export class Snapshot {
 
   /** Only the gateway's user may look inside: it can hold untracked secrets. */
   create(): void {
-    mkdirSync(join(this.path, '..'), { recursive: true })
-    mkdirSync(this.path, { recursive: true, mode: 0o700 })
+    makeFolder(this.#repo.layout.commonDir, join(this.path, '..'))
+    mkdirSync(this.path, { mode: 0o700 })
   }
 
   filePath(id: string): string {
@@ -61,7 +62,7 @@ export class Snapshot {
       saved += stats.size
       if (saved > maxBytes)
         throw cannotSave(path, `takes the snapshot past its size limit of ${maxBytes} bytes (--max-snapshot-bytes)`)
-      mkdirSync(join(this.path, 'files'), { recursive: true })
+      makeFolder(this.path, join(this.path, 'files'))
       const bytes = stats.isSymbolicLink() ? readlinkSync(absolute, 'buffer') : createReadStream(absolute)
       await writeFile(this.filePath(id), bytes, { flush: true })
     }
@@ -112,7 +113,7 @@ export class Snapshot {
 
   /** Removes a folder by moving it in here, whatever it holds. */
   stow(folder: string): void {
-    mkdirSync(join(this.path, 'folders'), { recursive: true })
+    makeFolder(this.path, join(this.path, 'folders'))
     try {
       renameSync(folder, this.folderPath(relative(this.#repo.layout.commonDir, folder)))
     } catch (error) {

@@ -1,5 +1,5 @@
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { GatewayError } from '../errors.js'
 import type { Repository } from '../git/repository.js'
 import { readIfFile } from '../git/stamps.js'
@@ -13,7 +13,6 @@ export function journalPath(repo: Repository, ...parts: string[]): string {
 
 /** A reader sees the old document or the new one, also after a power cut. */
 export function writeDocument(path: string, document: object): void {
-  mkdirSync(dirname(path), { recursive: true })
   writeFileSync(`${path}.new`, `${JSON.stringify({ version: FORMAT_VERSION, ...document }, null, 1)}\n`, {
     flush: true,
   })

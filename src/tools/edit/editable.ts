@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { GatewayError } from '../../errors.js'
+import { makeFolder } from '../../git/folders.js'
 import { isWithin, realPath } from '../../git/scope.js'
 import { entryAt } from '../../git/stamps.js'
 import { replaceFile } from '../../journal/atomic-file.js'
@@ -86,6 +87,7 @@ export function planReplacement(
     repo: file.repo,
     changes: { files: [file.path] },
     async apply() {
+      makeFolder(file.repo.top, dirname(file.absolute))
       replaceFile(
         file.absolute,
         (temporary) => writeFileSync(temporary, bytes, { flag: 'wx', mode, flush: true }),

@@ -1,0 +1,36 @@
+import { statfsSync } from 'node:fs'
+import { GatewayError, messageOf, systemErrorCode } from '../src/errors.js'
+import { targetOf } from '../src/git/stamps.js'
+import type { CallState } from './call-state.js'
+
+/** A failed write gives back the little that it took, so a full disk seldom shows as exactly full. */
+const FULL_BELOW_BYTES = 1024 * 1024
+
+/** What the caller is told of a failure, or undefined for an unexpected exception. */
+export function diagnose(error: unknown, { repo, task, tool, git }: CallState): GatewayError | undefined {
+  const reported = systemErrorCode(error) ? new GatewayError('io_failed', `io error: ${messageOf(error)}`) : error
+  const known = reported instanceof GatewayError ? reported : undefined
+  if (!task.target || git.control.stopped) return known
+  // Git and the file system name only the step that failed, which can be any.
+  const isGone = repo ? !targetOf(repo.layout.commonDir) : known?.message.includes('current working directory')
+  if (isGone) {
+    return new GatewayError('not_a_repository', `'${task.target.shownAs}' was moved or deleted during the call.`)
+  }
+  const mayBeDisk = known?.code === 'io_failed' || known?.code === 'git_failed'
+  if (!repo || !mayBeDisk || tool.declaration.effect === 'read' || !isFull(repo.layout.commonDir)) return known
+  const next = git.control.writing ? 'see operation_log for what was changed' : 'retry'
+  return new GatewayError(
+    'io_failed',
+    `${known.message}\nThe repository's disk is full. Have the operator make room, then ${next}.`,
+  )
+}
+
+function isFull(path: string): boolean {
+  try {
+    const { blocks, bavail, bsize } = statfsSync(path)
+    // Some network file systems report no size at all.
+    return blocks > 0 && bavail * bsize < FULL_BELOW_BYTES
+  } catch {
+    return false
+  }
+}
