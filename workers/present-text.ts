@@ -61,11 +61,11 @@ async function page(
     yield* chunks
     for (const note of [...call.notes, ...call.limits.map(({ reason }) => reason)]) yield `\nNote: ${note}`
   }
-  async function* cleaned(): AsyncGenerator<string> {
-    for await (const chunk of redactor.stream(withRemarks(), trace.redactions)) yield defuseMarkers(chunk)
+  async function* cleaned(source: AsyncIterable<string>): AsyncGenerator<string> {
+    for await (const chunk of redactor.stream(source, trace.redactions)) yield defuseMarkers(chunk)
   }
   const cursor = continuable ? (task.args.cursor as string | undefined) : undefined
-  const cut = await readPage(cleaned(), { maxBytes: settings.maxOutputBytes, cursor, version })
+  const cut = await readPage(withRemarks(), { maxBytes: settings.maxOutputBytes, cursor, version }, cleaned)
   const marked = markUntrusted(cut.text, trace.redactions)
   const footer = pageFooter(cut, continuable)
   trace.truncated = footer !== ''

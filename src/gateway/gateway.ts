@@ -52,6 +52,7 @@ export class Gateway {
     this.admission = new Admission({
       running,
       runningPerCaller: Math.ceil(running * 0.75),
+      runningWhileYielding: Math.max(config.workers - 1, 1) * 3,
       open: config.queuePerCaller * 4,
       openPerCaller: config.queuePerCaller,
     })
@@ -209,12 +210,13 @@ export class Gateway {
       control: stop.control.cells,
       deadline: stop.deadline,
       wantsProgress: call.onProgress !== undefined,
-      lowPriority: call.kind === 'task' && effect === 'read',
     }
     const run = (locateOnly: boolean): Promise<Answer> =>
       this.admission.inTurn(caller, stop, async () => {
         record.waitedSeconds = (performance.now() - entered) / 1000
-        const { answer, trace } = await this.pool.run({ ...task, locateOnly }, stop, call.onProgress)
+        // A write keeps its pace, since others may be waiting for its lock.
+        const lowPriority = effect === 'read' && (call.kind === 'task' || this.admission.mustYield(caller))
+        const { answer, trace } = await this.pool.run({ ...task, locateOnly, lowPriority }, stop, call.onProgress)
         record.trace = trace
         return answer
       })

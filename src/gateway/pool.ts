@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import { Piscina } from 'piscina'
+import { Piscina, queueOptionsSymbol } from 'piscina'
 import { GatewayError, messageOf } from '../errors.js'
 import type { ToolSettings } from '../tools/context.js'
 import type { Outcome, Progress, Task } from '../tools/task.js'
@@ -8,6 +8,7 @@ import type { Stop } from './stop.js'
 export const CALLS_PER_WORKER = 8
 /** How long a stopped call's worker gets to report what it did. */
 const STOP_GRACE_MS = 800
+const YIELDING = {}
 
 /** The workers. Piscina's own cancellation is never used: it ends the thread and leaves git running. */
 export class Pool {
@@ -26,6 +27,7 @@ export class Pool {
       concurrentTasksPerWorker: CALLS_PER_WORKER,
       // With atomics an idle worker blocks, and its timers and child processes with it.
       atomics: 'disabled',
+      loadBalancer: (task, workers) => leastBusy(workers, task[queueOptionsSymbol] === YIELDING),
       recordTiming: false,
       resourceLimits: { maxYoungGenerationSizeMb: 16, maxOldGenerationSizeMb: 1024 },
     })
@@ -51,13 +53,15 @@ export class Pool {
         stop.onStop = () => {
           grace ??= setTimeout(() => reject(stop.control.stopReason()), STOP_GRACE_MS)
         }
-        this.#piscina.run(task).then(resolve, (error) => {
-          stop.control.endGroups()
-          const advice = stop.control.writing ? 'See operation_log for what it changed' : 'Retry'
-          reject(
-            new GatewayError('worker_died', `The worker that ran this call ended (${messageOf(error)}). ${advice}.`),
-          )
-        })
+        this.#piscina
+          .run(Object.assign(task, task.lowPriority && { [queueOptionsSymbol]: YIELDING }))
+          .then(resolve, (error) => {
+            stop.control.endGroups()
+            const advice = stop.control.writing ? 'See operation_log for what it changed' : 'Retry'
+            reject(
+              new GatewayError('worker_died', `The worker that ran this call ended (${messageOf(error)}). ${advice}.`),
+            )
+          })
       })
     } finally {
       clearTimeout(grace)
@@ -70,4 +74,11 @@ export class Pool {
   close(): Promise<void> {
     return this.#piscina.destroy()
   }
+}
+
+/** Calls that yield keep off the first worker, so that others find one free. */
+function leastBusy<Worker extends { currentUsage: number }>(workers: Worker[], yields: boolean): Worker | null {
+  const withRoom = workers.filter(({ currentUsage }) => currentUsage < CALLS_PER_WORKER)
+  const preferred = yields ? withRoom.filter((worker) => worker !== workers[0]) : withRoom
+  return preferred.toSorted((a, b) => a.currentUsage - b.currentUsage)[0] ?? withRoom[0] ?? null
 }

@@ -1,7 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
-import { setPriority } from 'node:os'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import type { Control } from './control.js'
+import { lowerPriority } from './priority.js'
+import { prepareStandby, takeStandby } from './standby.js'
 
 /** The call on whose behalf git runs. */
 export interface Supervisor {
@@ -19,6 +20,8 @@ export interface Launch {
   args: string[]
   cwd: string
   env: Record<string, string>
+  /** `env` is the one object that all plain reads of this repository share. */
+  isPlainRead?: boolean
   input?: string | Buffer | undefined
   lowPriority?: boolean | undefined
   /** Of a stream; UTF-8 unless given. */
@@ -39,7 +42,8 @@ export interface Output extends Exit {
 
 const MAX_STDERR = 16 * 1024
 const MAX_COLLECTED_BYTES = 64 * 1024 * 1024
-const LOW_PRIORITY = 19
+
+let runningHere = 0
 
 /** Runs git to its end. For output that is parsed; whatever a caller pages through is streamed. */
 export async function collect(launch: Launch, supervisor: Supervisor): Promise<Output> {
@@ -115,7 +119,11 @@ interface Running {
 function start(launch: Launch, { control, onExit, lock, lowPriority }: Supervisor): Running {
   control.throwIfStopped()
   const started = performance.now()
-  const child = spawnGit(launch, lock?.fd)
+  const { git, command, args, env, cwd, isPlainRead } = launch
+  const mayUseStandby = isPlainRead && !lock
+  const child = (mayUseStandby && takeStandby(env, [git, command, ...args])) || spawnGit(launch, lock?.fd)
+  // Under load it would only add a shell to each start.
+  const isAlone = ++runningHere === 1
   const group = child.pid
   let running = group !== undefined
   if (group !== undefined) {
@@ -128,13 +136,14 @@ function start(launch: Launch, { control, onExit, lock, lowPriority }: Superviso
     if (stderr.length < MAX_STDERR) stderr += chunk
   })
   // Git may exit without reading its input; its exit code tells the rest.
-  child.stdin?.on('error', () => {}).end(launch.input)
+  if (launch.input !== undefined) child.stdin?.on('error', () => {}).end(launch.input)
   const exited = new Promise<Exit>((resolve) => {
     child.on('error', (error) => {
       stderr = `cannot start in ${launch.cwd} (${systemErrorCode(error)}). Was the repository moved or deleted?`
     })
     child.on('close', (code, signal) => {
       running = false
+      runningHere--
       if (group !== undefined) control.forget(group)
       // On SIGTERM git removes its own lock files.
       if (signal && signal !== 'SIGTERM') lock?.onKilled()
@@ -148,6 +157,8 @@ function start(launch: Launch, { control, onExit, lock, lowPriority }: Superviso
     child.stdout.destroy()
     control.endGroup(group)
   }
+  // Not at once: the standby that was taken must first see the end of its input.
+  if (mayUseStandby && isAlone && running) setImmediate(prepareStandby, env, cwd)
   return { child, exited, stop }
 }
 
@@ -166,13 +177,5 @@ export function spawnGit(
   } catch (error) {
     if (systemErrorCode(error) !== 'E2BIG') throw error
     throw new GatewayError('too_large', `The arguments are too long for git ${command}. Pass fewer or shorter ones.`)
-  }
-}
-
-function lowerPriority(pid: number): void {
-  try {
-    setPriority(pid, LOW_PRIORITY)
-  } catch {
-    // It has ended already.
   }
 }

@@ -1,4 +1,5 @@
 import { GatewayError } from '../errors.js'
+import { readHeadFiles } from './head-file.js'
 import { recordFormat } from './records.js'
 import type { Repository } from './repository.js'
 import { requirePlain } from './revisions.js'
@@ -29,6 +30,8 @@ export async function findBranch(repo: Repository, name: string): Promise<string
 
 /** The full name of the checked-out branch, born or not; undefined when HEAD is detached. */
 export async function headRef(repo: Repository): Promise<string | undefined> {
+  const head = readHeadFiles(repo)
+  if (head) return head.ref
   return (await repo.text('symbolic-ref', ['--quiet', 'HEAD'], { okCodes: [1] })).trimEnd() || undefined
 }
 

@@ -26,6 +26,10 @@ export interface RunOptions extends Pick<Launch, 'input' | 'okCodes' | 'lowPrior
   overrides?: profile.Overrides
 }
 
+type Environment = Record<string, string>
+
+const readEnvironments = new WeakMap<Layout, { settings: string; environment: Environment }>()
+
 /** The command factory: every git process for a repository gets its arguments and environment here. */
 export class Repository {
   readonly layout: Layout
@@ -87,24 +91,34 @@ export class Repository {
     return stream(this.launch(command, args, options), this.context)
   }
 
-  launch(command: Command, args: string[], { env, overrides = [], ...options }: RunOptions = {}): Launch {
+  launch(command: Command, args: string[], { env, overrides, ...options }: RunOptions = {}): Launch {
     const { flags = [], writes } = rulesFor(command)
-    const { gitDir, workTree } = this.layout
-    const { host } = this.context
+    // Named settings can change on a reload; everything else in a read's environment follows from the layout.
+    const isPlainRead = !writes && !env && !overrides && this.nestedOverrides.length === 0
+    const kept = isPlainRead ? readEnvironments.get(this.layout) : undefined
+    const settings = JSON.stringify(this.settings)
+    const environment = kept?.settings === settings ? kept.environment : this.#environment(command, overrides, env)
+    if (isPlainRead) readEnvironments.set(this.layout, { settings, environment })
     return {
       ...options,
-      git: host.git,
+      git: this.context.host.git,
       command,
       args: [...flags, ...args],
       cwd: this.top,
-      env: {
-        ...baseEnvironment(host),
-        ...profile.overrideEnvironment([...this.overridesFor(command), ...overrides]),
-        GIT_DIR: gitDir,
-        ...(workTree && { GIT_WORK_TREE: workTree }),
-        ...(writes && this.#identityEnvironment()),
-        ...env,
-      },
+      env: environment,
+      isPlainRead: isPlainRead && options.input === undefined,
+    }
+  }
+
+  #environment(command: Command, overrides: profile.Overrides = [], env: Environment = {}): Environment {
+    const { gitDir, workTree } = this.layout
+    return {
+      ...baseEnvironment(this.context.host),
+      ...profile.overrideEnvironment([...this.overridesFor(command), ...overrides]),
+      GIT_DIR: gitDir,
+      ...(workTree && { GIT_WORK_TREE: workTree }),
+      ...(rulesFor(command).writes && this.#identityEnvironment()),
+      ...env,
     }
   }
 

@@ -10,7 +10,7 @@ export interface GitObject {
   size: number
 }
 
-const IDLE_MS = 2000
+const IDLE_MS = 30_000
 const PATIENCE_MS = 500
 
 /** One `cat-file --batch-check`. It sees refs as they are now, and answers in a thirtieth of a process start. */

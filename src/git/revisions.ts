@@ -1,4 +1,5 @@
 import { GatewayError } from '../errors.js'
+import { readHeadFiles } from './head-file.js'
 import type { Repository } from './repository.js'
 import { findObject, type GitObject } from './resolver.js'
 
@@ -13,6 +14,8 @@ export function requirePlain(what: string, value: string): void {
 
 export async function resolveObject(repo: Repository, revision: string, what = 'revision'): Promise<GitObject> {
   requirePlain(what, revision)
+  const head = revision === 'HEAD' && readHeadFiles(repo)
+  if (head) return { id: head.commit, type: 'commit', size: 0 }
   const object = await findObject(repo, revision)
   if (!object) throw await unknownRevision(repo, revision)
   return object
@@ -20,6 +23,8 @@ export async function resolveObject(repo: Repository, revision: string, what = '
 
 /** The commit that a revision names, with tags peeled; undefined when it names none. */
 export async function findCommit(repo: Repository, revision: string): Promise<string | undefined> {
+  const head = revision === 'HEAD' && readHeadFiles(repo)
+  if (head) return head.commit
   // Peeled in a second step, because in `:/text` a suffix would become part of the text.
   const object = await findObject(repo, revision)
   if (object?.type === 'tag') return (await findObject(repo, `${object.id}^{commit}`))?.id

@@ -9,6 +9,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
 import type { Client } from '../gateway/call.js'
 import { Exchanges } from '../mcp/exchange.js'
 import { INVALID_REQUEST, MalformedMessage, messagesIn, toMessages } from '../mcp/messages.js'
+import { answerPlainRead, isPlainRead } from '../mcp/plain-reads.js'
 import { createServer } from '../mcp/server.js'
 import { clientOf, headerValue, queryValue } from './client.js'
 import { EventStream } from './event-stream.js'
@@ -37,9 +38,18 @@ export function serveMcp(
     await handler.close()
   })
 
-  async function answerCurrent(request: FastifyRequest, reply: FastifyReply, client: Client): Promise<FastifyReply> {
+  async function answerCurrent(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    client: Client,
+    isAccepted: boolean,
+  ): Promise<FastifyReply> {
     const disconnected = new AbortController()
     onDisconnect(reply, () => disconnected.abort())
+    const { body } = request
+    if (isAccepted && isPlainRead(body, 'current') && hasCurrentHeaders(request, body.params.name)) {
+      return reply.send(await answerPlainRead(gateway, client, body, disconnected.signal))
+    }
     const { authorization: _, ...headers } = request.headers as Record<string, string>
     const response = await handler.fetch(
       new Request('http://localhost/mcp', { method: 'POST', headers, signal: disconnected.signal }),
@@ -113,7 +123,9 @@ export function serveMcp(
       body: request.body,
     })
     reply.headers(echoHeaders(request))
-    return kind === 'legacy' ? answerOlder(request, reply, client) : answerCurrent(request, reply, client)
+    return kind === 'legacy'
+      ? answerOlder(request, reply, client)
+      : answerCurrent(request, reply, client, kind === 'modern')
   })
 
   app.route({
@@ -130,6 +142,15 @@ function claimedVersion(request: FastifyRequest): string | undefined {
   const { params } = (request.body ?? {}) as { params?: { _meta?: unknown } }
   const isFramed = params?._meta !== undefined || headerValue(request, 'mcp-method') !== undefined
   return version === CURRENT_VERSION && !isFramed ? undefined : version
+}
+
+/** Anything less is left to the SDK, which says what is missing. */
+function hasCurrentHeaders({ headers }: FastifyRequest, tool: string): boolean {
+  return (
+    headers['mcp-protocol-version'] === CURRENT_VERSION &&
+    headers['mcp-method'] === 'tools/call' &&
+    headers['mcp-name'] === tool
+  )
 }
 
 function negotiatedVersion(response: JSONRPCMessage): unknown {

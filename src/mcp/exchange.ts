@@ -4,6 +4,7 @@ import type { Gateway } from '../gateway/gateway.js'
 import type { Store } from '../store/store.js'
 import { Channel } from './channel.js'
 import { errorMessage, INVALID_REQUEST, MalformedMessage } from './messages.js'
+import { answerPlainRead, isPlainRead } from './plain-reads.js'
 import { createServer } from './server.js'
 
 const REQUEST_CANCELLED = -32800
@@ -43,26 +44,46 @@ export class Exchanges {
     if (new Set(requests.map(({ id }) => id)).size < requests.length) {
       throw new MalformedMessage(INVALID_REQUEST, 'Two requests of the batch have the same id.')
     }
+    const track = async (
+      { id }: { id: RequestId },
+      cancel: () => void,
+      response: Promise<JSONRPCMessage>,
+    ): Promise<JSONRPCMessage> => {
+      const key = keyOf(id)
+      this.#inFlight.set(key, cancel)
+      onDisconnect(cancel)
+      return response.finally(() => this.#inFlight.get(key) === cancel && this.#inFlight.delete(key))
+    }
+    const [only] = requests as unknown[]
+    if (requests.length === 1 && isPlainRead(only, 'older')) {
+      const cancelled = new AbortController()
+      const response = await track(
+        only,
+        () => cancelled.abort(),
+        answerPlainRead(this.#gateway, client, only, cancelled.signal),
+      )
+      return [cancelled.signal.aborted ? cancellation(only.id) : response]
+    }
+
     const waiting = new Map<RequestId | undefined, (response: JSONRPCMessage) => void>()
     const channel = new Channel((message) =>
       'method' in message ? onNotification(message) : waiting.get(message.id)?.(message),
     )
     await createServer(this.#gateway, client).connect(channel)
-    const responses = requests.map(async (request) => {
+    const responses = requests.map((request) => {
       const { id } = request
       const cancel = (): void => {
         channel.receive({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } })
-        waiting.get(id)?.(errorMessage(REQUEST_CANCELLED, 'The call was cancelled.', id))
+        waiting.get(id)?.(cancellation(id))
       }
-      this.#inFlight.set(keyOf(id), cancel)
-      onDisconnect(cancel)
-      const response = await new Promise<JSONRPCMessage>((resolve) => {
-        waiting.set(id, resolve)
-        channel.receive(request)
-      })
-      if (this.#inFlight.get(keyOf(id)) === cancel) this.#inFlight.delete(keyOf(id))
-      return response
+      const response = new Promise<JSONRPCMessage>((resolve) => waiting.set(id, resolve))
+      channel.receive(request)
+      return track(request, cancel, response)
     })
     return Promise.all(responses)
   }
+}
+
+function cancellation(id: RequestId): JSONRPCMessage {
+  return errorMessage(REQUEST_CANCELLED, 'The call was cancelled.', id)
 }

@@ -1,9 +1,11 @@
+import type { JSONRPCNotification } from '@modelcontextprotocol/server'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import type { Gateway } from '../gateway/gateway.js'
 import { unrestricted } from '../gateway/policy.js'
 import { Batches } from './batches.js'
 import { Channel } from './channel.js'
 import { errorMessage, INVALID_REQUEST, MalformedMessage, parseBody, toMessages } from './messages.js'
+import { answerPlainRead, isPlainRead, type PlainRead } from './plain-reads.js'
 import { createServer } from './server.js'
 
 /** Serves one local user. Unlike the SDK's own transport, it answers a bad line and goes on. */
@@ -12,6 +14,30 @@ export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (r
   const batches = new Batches((answer) => process.stdout.write(`${JSON.stringify(answer)}\n`))
   const channel = new Channel((message) => batches.send(message))
   serveStdio(() => createServer(gateway, client), { transport: channel })
+
+  const plainReads = new Map<unknown, AbortController>()
+  let isInitialized = false
+  const answerDirectly = async (request: PlainRead): Promise<void> => {
+    const cancelled = new AbortController()
+    plainReads.set(request.id, cancelled)
+    const response = await answerPlainRead(gateway, client, request, cancelled.signal)
+    plainReads.delete(request.id)
+    if (!cancelled.signal.aborted) await channel.send(response)
+  }
+  const dispatch = (body: unknown): void => {
+    if (isInitialized && isPlainRead(body, 'older')) {
+      void answerDirectly(body)
+      return
+    }
+    const messages = toMessages(body)
+    batches.expect(messages, Array.isArray(body))
+    for (const message of messages) {
+      const { method, params } = message as Partial<JSONRPCNotification>
+      isInitialized ||= method === 'notifications/initialized'
+      if (method === 'notifications/cancelled') plainReads.get(params?.requestId)?.abort()
+      channel.receive(message)
+    }
+  }
 
   const receive = (line: string): void => {
     try {
@@ -22,12 +48,7 @@ export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (r
         )
         const refusal = `The message is larger than ${maxLineBytes} bytes (--max-request-bytes).`
         void channel.send(errorMessage(INVALID_REQUEST, refusal, id ? JSON.parse(id[1] ?? id[2] ?? '') : null))
-      } else if (line.trim() !== '') {
-        const body = parseBody(line.trim())
-        const messages = toMessages(body)
-        batches.expect(messages, Array.isArray(body))
-        for (const message of messages) channel.receive(message)
-      }
+      } else if (line.trim() !== '') dispatch(parseBody(line.trim()))
     } catch (error) {
       if (!(error instanceof MalformedMessage)) throw error
       void channel.send(errorMessage(error.rpcCode, error.message, error.id))
@@ -47,6 +68,7 @@ export function serveOverStdio(gateway: Gateway, maxLineBytes: number, onEnd: (r
     setImmediate(onEnd, 'stdin_eof')
   })
   process.stdout.on('error', () => {
+    for (const read of plainReads.values()) read.abort()
     void channel.close()
     onEnd('sigpipe')
   })

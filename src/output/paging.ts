@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { createHash, type Hash } from 'node:crypto'
 import { GatewayError } from '../errors.js'
 
 export interface Page {
@@ -18,25 +18,41 @@ export interface PageRequest {
 const RESERVED_BYTES = 200
 /** How far past its page a cursor vouches for the content. */
 const LOOK_AHEAD = 1024 * 1024
+const HASH_BATCH = 64 * 1024
 const CURSOR = /^([0-9a-z]{1,9})\.([0-9a-z]{1,9})\.([\w-]{16})$/
 
 /**
  * Cuts one page out of a stream, keeping only that page in memory. A cursor holds an offset and a digest of
- * the content up to a horizon beyond it, so that any replica can continue it and notice a change.
+ * the source up to a horizon beyond it, so that any replica can continue it and notice a change. The offset counts
+ * in the text as `clean` gives it, which is not run past the page.
  */
-export async function readPage(chunks: AsyncIterable<string>, request: PageRequest): Promise<Page> {
+export async function readPage(
+  chunks: AsyncIterable<string>,
+  request: PageRequest,
+  clean: (source: AsyncIterable<string>) => AsyncIterable<string> = (source) => source,
+): Promise<Page> {
   const { offset, horizon, digest } = parseCursor(request.cursor)
   const room = request.maxBytes - RESERVED_BYTES
   const nextHorizon = offset + room + 1 + (request.version === undefined ? LOOK_AHEAD : 0)
   const [before, after] = [new PrefixDigest(horizon, request.version), new PrefixDigest(nextHorizon, request.version)]
+  const source = chunks[Symbol.asyncIterator]()
+  const next = async (): Promise<IteratorResult<string>> => {
+    const step = await source.next()
+    if (!step.done) for (const prefix of [before, after]) prefix.update(step.value)
+    return step
+  }
   let text = ''
   let position = 0
-  for await (const chunk of chunks) {
-    before.update(chunk)
-    after.update(chunk)
-    text += chunk.slice(Math.max(0, offset - position), Math.max(0, offset + room + 1 - position))
-    position += chunk.length
-    if (position >= nextHorizon) break
+  try {
+    // Without `return`, so that leaving the loop leaves the source open.
+    for await (const chunk of clean({ [Symbol.asyncIterator]: () => ({ next }) })) {
+      text += chunk.slice(Math.max(0, offset - position), Math.max(0, offset + room + 1 - position))
+      position += chunk.length
+      if (text.length > room) break
+    }
+    while (!after.isComplete && !(await next()).done);
+  } finally {
+    await source.return?.()
   }
   if (digest !== undefined && digest !== before.digest()) {
     throw new GatewayError('stale_cursor', 'The content changed since that cursor was issued. Call again without it.')
@@ -69,21 +85,34 @@ function parseCursor(cursor: string | undefined): { offset: number; horizon: num
   return { offset: Number.parseInt(offset, 36), horizon: Number.parseInt(horizon, 36), digest }
 }
 
+/** Hashes late, since most results fit on one page and need no digest. */
 class PrefixDigest {
-  readonly #hash = createHash('sha1')
+  #hash: Hash | undefined
+  #unhashed: string
   #remaining: number
 
   constructor(length: number, version = '') {
     this.#remaining = length
-    this.#hash.update(`${version}\0`)
+    this.#unhashed = `${version}\0`
+  }
+
+  get isComplete(): boolean {
+    return this.#remaining <= 0
   }
 
   update(chunk: string): void {
-    if (this.#remaining > 0) this.#hash.update(chunk.slice(0, this.#remaining))
+    if (this.#remaining > 0) this.#unhashed += chunk.slice(0, this.#remaining)
     this.#remaining -= chunk.length
+    if (this.#unhashed.length > HASH_BATCH) this.#flush()
   }
 
   digest(): string {
-    return this.#hash.digest('base64url').slice(0, 16)
+    return this.#flush().digest('base64url').slice(0, 16)
+  }
+
+  #flush(): Hash {
+    this.#hash = (this.#hash ?? createHash('sha1')).update(this.#unhashed)
+    this.#unhashed = ''
+    return this.#hash
   }
 }

@@ -23,7 +23,7 @@ function calls(t, inTurn) {
 }
 
 function admitted(t, limits) {
-  const admission = new Admission({ running: 1, runningPerCaller: 1, open: 100, openPerCaller: 100, ...limits })
+  const admission = new Admission({ running: 1, runningPerCaller: 1, runningWhileYielding: 1, open: 100, openPerCaller: 100, ...limits })
   const enterAndRun = (caller, stop, work) => {
     const leave = admission.enter(caller)
     return admission.inTurn(caller, stop, work).finally(leave)
