@@ -1,12 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import type { Logger } from 'pino'
-import { ERRORS, GatewayError } from '../errors.js'
+import { GatewayError } from '../errors.js'
 import type { CallRecord, Observer } from '../observability/record.js'
-import { prettyJson } from '../output/fit-json.js'
 import { Redactor } from '../output/redact.js'
 import type { Store } from '../store/store.js'
 import type { Session, ToolSettings } from '../tools/context.js'
-import { envelope } from '../tools/envelope.js'
 import { findTool, TOOLS } from '../tools/table.js'
 import type { Answer, Task } from '../tools/task.js'
 import type { Tool } from '../tools/tool.js'
@@ -14,6 +12,7 @@ import { Admission } from './admission.js'
 import { readArguments } from './arguments.js'
 import type { Call, Client, Reply } from './call.js'
 import { Confirmations } from './confirmations.js'
+import { failureText } from './failure-text.js'
 import type { Policy } from './policy.js'
 import { CALLS_PER_WORKER, Pool } from './pool.js'
 import { Sessions } from './sessions.js'
@@ -123,7 +122,8 @@ export class Gateway {
     record.outcome = reply.kind === 'failure' ? reply.code : reply.kind === 'preview' ? 'preview' : 'ok'
     record.seconds = (performance.now() - started) / 1000
     this.#observer(record)
-    return reply.kind === 'failure' ? { ...reply, text: failureText(reply, tool, record) } : reply
+    if (reply.kind !== 'failure') return reply
+    return { ...reply, text: failureText(reply, tool, record, this.config.tools.maxOutputBytes) }
   }
 
   async #authorised(call: Call, tool: Tool, record: CallRecord): Promise<Reply> {
@@ -235,15 +235,4 @@ export class Gateway {
 
 function withoutNulls(args: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null))
-}
-
-function failureText({ code, text }: Reply & { kind: 'failure' }, tool: Tool | undefined, record: CallRecord): string {
-  const error =
-    code === 'internal'
-      ? `Tool execution failed. The gateway's log has the cause under request ${record.requestId}.`
-      : text
-  if (tool?.format !== 'envelope' || ERRORS[code].kind === 'protocol') return error
-  const confirms = 'confirmation_id' in tool.input.properties
-  const path = code === 'not_confirmed' ? undefined : record.trace?.repository?.top
-  return prettyJson(envelope({ error, ...(confirms && { executed: false }) }, 0, path))
 }

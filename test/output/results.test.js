@@ -76,6 +76,12 @@ t.test('a long error is cut without a cursor', async (t) => {
   t.ok(Buffer.byteLength(text) <= 1000)
 })
 
+t.test('an error in an envelope fits after JSON has escaped it', async (t) => {
+  const text = await client.error('git_timeline', { repo_path, since: '\x01'.repeat(900) })
+  t.match(JSON.parse(text).data.error, /\[truncated\]$/)
+  t.ok(Buffer.byteLength(text) <= 1000)
+})
+
 t.test('a tool that shows single lines hides those from the middle of a key', async (t) => {
   const lines = keyBlock('PRIVATE KEY', 12).split('\n')
   repo.commit('Key', { 'middle.pem': `${lines.join('\n')}\n` })
