@@ -2,9 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { GITLINK_MODE, parseChanges } from './diff.js'
-import { joinFields, splitFields } from './records.js'
+import type { Overrides } from './profile.js'
+import { splitFields } from './records.js'
 import type { Repository } from './repository.js'
-import { emptyTree, headOrEmptyTree } from './revisions.js'
+import { headOrEmptyTree } from './revisions.js'
+import { entryAt } from './stamps.js'
 
 export interface IndexEntry {
   /** `H` for an ordinary entry; `S` for skip-worktree; lower case for assume-unchanged. */
@@ -16,14 +18,35 @@ export interface IndexEntry {
   path: string
 }
 
-/** The entries of the index, or of a copy of one. */
-export async function listIndex(repo: Repository, file?: string, pathspecs: string[] = []): Promise<IndexEntry[]> {
+// In a sparse checkout git would otherwise adjust the flags to the files that are on disk now.
+const STORED_FLAGS: Overrides = [['sparse.expectFilesOutsideOfPatterns', 'true']]
+
+/** The entries of the index, or of a copy of one. With `latin1`, a name that is not UTF-8 keeps its bytes. */
+export async function listIndex(
+  repo: Repository,
+  file?: string,
+  pathspecs: string[] = [],
+  encoding: 'utf8' | 'latin1' = 'utf8',
+): Promise<IndexEntry[]> {
   const env: Record<string, string> = file === undefined ? {} : { GIT_INDEX_FILE: file }
-  return splitFields(await repo.text('ls-files', ['-z', '--stage', '-v', '--', ...pathspecs], { env })).map((field) => {
+  const args = ['-z', '--stage', '-v', '--', ...pathspecs]
+  const { bytes } = await repo.run('ls-files', args, { env, overrides: STORED_FLAGS })
+  return splitFields(bytes.toString(encoding)).map((field) => {
     const tab = field.indexOf('\t')
     const [flag = '', mode = '', id = '', stage = ''] = field.slice(0, tab).split(' ')
     return { flag, mode, id, stage, path: field.slice(tab + 1) }
   })
+}
+
+/** A name that was read as `latin1`, as text. */
+export const decodeName = (raw: string): string => Buffer.from(raw, 'latin1').toString()
+
+/** The files on disk that git is told not to look at: assume-unchanged and skip-worktree. */
+export async function unwatchedFiles(repo: Repository): Promise<string[]> {
+  return (await listIndex(repo))
+    .filter(({ flag, mode }) => /[a-zS]/.test(flag) && mode !== GITLINK_MODE)
+    .map(({ path }) => path)
+    .filter((path) => entryAt(join(repo.top, path)))
 }
 
 /** Lends a folder for a throw-away index or object store. */
@@ -51,17 +74,10 @@ export async function stagedBlobs(repo: Repository): Promise<string[]> {
   return changes.filter(({ id, mode }) => /[^0]/.test(id) && mode !== GITLINK_MODE).map(({ id }) => id)
 }
 
-/** Replaces all stages of these paths by `entries`. */
-export async function setIndexEntries(repo: Repository, paths: string[], entries: IndexEntry[]): Promise<void> {
-  const nothing = '0'.repeat(emptyTree(repo).length)
-  const lines = [
-    ...paths.map((path) => `0 ${nothing}\t${path}`),
-    ...entries.map(({ mode, id, stage, path }) => `${mode} ${id} ${stage}\t${path}`),
-  ]
-  await repo.run('update-index', ['-z', '--index-info'], { input: joinFields(lines) })
-}
-
-/** Rebase and stash take a file whose times differ from the index for a changed one. */
+/**
+ * Git takes a file whose times differ from the index for a changed one. A stash then fails to apply, and a reset
+ * or a forced checkout rewrites the file, losing a mode or line endings that no snapshot has.
+ */
 export async function refreshIndex(repo: Repository): Promise<void> {
   await repo.run('update-index', ['-q', '--ignore-submodules', '--unmerged', '--refresh'], { okCodes: [1] })
 }

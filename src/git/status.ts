@@ -9,6 +9,7 @@ export interface StatusEntry {
   /** Set for a rename or a copy. */
   oldPath?: string
   conflicted: boolean
+  /** Not set when a file stands in its place in HEAD, in the index or on disk. */
   submodule: boolean
 }
 
@@ -22,6 +23,7 @@ export interface Status {
 
 /** How many fields stand before the path in each kind of porcelain v2 line. */
 const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, '2': 9, u: 10, '?': 1 }
+const FILE_MODE = /^1[02]0\d{3}$/
 
 export function parseStatus(text: string): Status {
   const status: Status = { branch: undefined, head: undefined, entries: [] }
@@ -38,7 +40,7 @@ export function parseStatus(text: string): Status {
       path: words.slice(skip).join(' '),
       ...(kind === '2' && { oldPath: lines.next().value ?? '' }),
       conflicted: kind === 'u',
-      submodule: kind !== '?' && third.startsWith('S'),
+      submodule: kind !== '?' && third.startsWith('S') && !words.slice(3, skip).some((word) => FILE_MODE.test(word)),
     })
   }
   return status

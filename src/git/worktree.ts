@@ -1,5 +1,5 @@
-import { appendFileSync, readdirSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { appendFileSync, readdirSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
 import { makeFolder } from './folders.js'
 import type { Repository } from './repository.js'
 import { realPath } from './scope.js'
@@ -39,6 +39,18 @@ export function adminFolders(repo: Repository, worktree: string): string[] {
       const link = readIfFile(join(folder, 'gitdir'))?.trimEnd()
       return !link || realPath(resolve(folder, link)) === join(worktree, '.git')
     })
+}
+
+/** A worktree and git's folder for it name each other by absolute path, which goes stale when the repository moves. */
+export function relinkWorktree(repo: Repository, worktree: string): void {
+  const link = join(worktree, '.git')
+  const named = /^gitdir: (.+)/.exec(readIfFile(link) ?? '')?.[1]
+  const folder = named && join(repo.layout.commonDir, 'worktrees', basename(named))
+  if (!folder || !entryAt(link)?.isFile() || realPath(resolve(worktree, named)) === folder) return
+  const backLink = join(folder, 'gitdir')
+  if (!entryAt(backLink)?.isFile()) return
+  writeFileSync(link, `gitdir: ${folder}\n`)
+  writeFileSync(backLink, `${link}\n`)
 }
 
 /** Keeps a top-level folder out of every worktree's status and commits. */

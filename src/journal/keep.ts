@@ -1,17 +1,22 @@
 import { splitLines } from '../git/records.js'
 import { listRefs } from '../git/refs.js'
 import type { Repository } from '../git/repository.js'
+import { findObject } from '../git/resolver.js'
 import { updateRefs } from '../git/update-ref.js'
 
 const PREFIX = 'refs/mcp-gateway/keep/'
 
-/** Gives a ref to each of these commits that no branch or tag reaches, so that `git gc` leaves it for undo. */
+/** Gives a ref to each of these that is a tag object, or a commit that no branch or tag reaches, so that `git gc` leaves it for undo. */
 export async function keepAlive(repo: Repository, operation: string, values: (string | undefined)[]): Promise<void> {
   const ids = [...new Set(values.filter((value): value is string => value !== undefined && !value.startsWith('ref: ')))]
   if (ids.length === 0) return
   const args = ['--ignore-missing', '--stdin', '--not', '--branches', '--tags', '--remotes']
   const unreachable = new Set(splitLines(await repo.text('rev-list', args, { input: `${ids.join('\n')}\n` })))
-  const kept = ids.filter((id) => unreachable.has(id)).map((id) => ({ name: `${PREFIX}${operation}/${id}`, id }))
+  const kept: { name: string; id: string }[] = []
+  for (const id of ids) {
+    if (unreachable.has(id) || (await findObject(repo, id))?.type === 'tag')
+      kept.push({ name: `${PREFIX}${operation}/${id}`, id })
+  }
   await updateRefs(repo, kept, 'keep for undo')
 }
 

@@ -2,9 +2,11 @@ import { relative } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { GITLINK_MODE } from '../git/diff.js'
 import type { FileLock } from '../git/file-lock.js'
+import { decodeName } from '../git/index-file.js'
 import { openRepository } from '../git/open.js'
 import type { Repository } from '../git/repository.js'
 import { headCommit } from '../git/revisions.js'
+import { readIfFile } from '../git/stamps.js'
 import { parsePrint } from './file-prints.js'
 import type { Footprint } from './footprint.js'
 import { clearIntent, declareIntent, removeLeftovers } from './intent.js'
@@ -15,6 +17,8 @@ import { type Actor, signatureOf } from './owners.js'
 import { restore } from './restore.js'
 import { Snapshot } from './snapshot.js'
 import { changedKeys, differences, indexState, readState, type State, watchFor } from './state.js'
+
+const OBJECT_ID = /\b[0-9a-f]{40,64}\b/g
 
 export interface OperationStart {
   lane: Lane
@@ -117,11 +121,9 @@ export class Operation {
       await snapshot.saveStagedContent(repo)
     }
     if (footprint.worktree) await this.#saveWorktree(footprint.worktree)
-    record.before = await readState(
-      repo,
-      record.watch,
-      await snapshot.fileSaver(maxSnapshotBytes, record.watch.files.length > 0),
-    )
+    // Without the index in the snapshot, nothing would keep its blobs alive.
+    const reliesOnIndex = record.watch.index && record.watch.files.length > 0
+    record.before = await readState(repo, record.watch, await snapshot.fileSaver(maxSnapshotBytes, reliesOnIndex))
     writeOperation(repo, record)
   }
 
@@ -156,11 +158,10 @@ export async function closeRecord(
   const { watch, before } = record
   const after = await readAfter(repo, record)
   const changed = changedKeys(before, after)
-  await keepAlive(
-    repo,
-    record.id,
-    differences('ref', before, after).map((ref) => ref.before),
+  const namedInState = differences('state', before, after).flatMap((file) =>
+    file.before ? (readIfFile(snapshot.filePath(parsePrint(file.before).id))?.match(OBJECT_ID) ?? []) : [],
   )
+  await keepAlive(repo, record.id, [...differences('ref', before, after).map((ref) => ref.before), ...namedInState])
   await snapshot.saveStashes(
     differences('stash', before, after)
       .filter((stash) => stash.after === undefined)
@@ -177,18 +178,19 @@ export async function closeRecord(
   return changed.length > 0
 }
 
-/** The state now. Adds to the record any file that a merge wrote unannounced: it was clean, so the old index has it. */
+/** The state now. Adds to the record any file that git wrote unannounced: it was clean, so the old index has it. */
 async function readAfter(repo: Repository, { id, watch, before }: OperationRecord): Promise<State> {
   const snapshot = new Snapshot(repo, id)
   if (watch.index) snapshot.saveIndex('after')
-  if (watch.merges) {
+  if (watch.merges || watch.sparse) {
     const [old, now] = await Promise.all([indexState(repo, snapshot.indexPath('before')), indexState(repo)])
     const watched = new Set(watch.files)
-    for (const path of changedKeys(old, now).filter((name) => !watched.has(name))) {
-      const [, mode, blob] = old[path]?.split(' ') ?? []
-      if (mode === GITLINK_MODE || now[path]?.split(' ')[1] === GITLINK_MODE) continue
+    for (const name of changedKeys(old, now)) {
+      const path = decodeName(name)
+      const [flag, mode, blob] = old[name]?.split(' ') ?? []
+      if (watched.has(path) || mode === GITLINK_MODE || now[name]?.split(' ')[1] === GITLINK_MODE) continue
       watch.files.push(path)
-      if (mode) before[`file:${path}`] = `${mode} ${blob}`
+      if (mode && !(watch.sparse && flag === 'S')) before[`file:${path}`] = `${mode} ${blob}`
     }
   }
   return readState(repo, watch)

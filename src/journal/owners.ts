@@ -74,6 +74,11 @@ export function worktreeName(repo: Repository, path: string): string | undefined
   return isWithin(folder, path) ? relative(folder, path) : undefined
 }
 
+/** What a stash's record calls this worktree. It stays the same when the repository moves. */
+export function stashOrigin(repo: Repository): string {
+  return worktreeName(repo, repo.top) ?? `:${relative(repo.root, repo.top)}`
+}
+
 export function readOwners(repo: Repository): Map<string, Owner> {
   return new Map(Object.entries(load(repo).owners))
 }

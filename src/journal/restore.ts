@@ -3,13 +3,15 @@ import { dirname, join, resolve } from 'node:path'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import { replaceBranchConfig } from '../git/branch.js'
 import { makeFolder } from '../git/folders.js'
-import { type IndexEntry, listIndex, setIndexEntries, withScratchFolder } from '../git/index-file.js'
+import { copyIndexEntries } from '../git/index-entries.js'
+import { withScratchFolder } from '../git/index-file.js'
 import { extractBlobs } from '../git/objects.js'
 import type { Repository } from '../git/repository.js'
 import { isWithin } from '../git/scope.js'
 import { entryAt } from '../git/stamps.js'
 import { dropStash, storeStash } from '../git/stash.js'
 import { pointRef, updateRefs } from '../git/update-ref.js'
+import { relinkWorktree } from '../git/worktree.js'
 import { removeFile, replaceFile } from './atomic-file.js'
 import { LINK_MODE, parsePrint } from './file-prints.js'
 import type { OperationRecord } from './operation-log.js'
@@ -46,6 +48,8 @@ export async function restore(
     const content = (id: string): string => (entryAt(source.filePath(id)) ? source.filePath(id) : join(scratch, id))
     if (changed('index').length > 0) await restoreIndex(repo, source, index)
     restoreFolders(repo, changed('folder'), source, into)
+    if (record.watch.worktree && changed('folder').some(({ before }) => before))
+      relinkWorktree(repo, resolve(repo.layout.commonDir, record.watch.worktree))
     await restoreRefs(repo, changed('ref'), reason)
     restoreFiles(repo.top, changed('file'), content)
     restoreFiles(repo.layout.gitDir, changed('state'), content)
@@ -104,11 +108,7 @@ function restoreFiles(base: string, files: Difference[], content: (id: string) =
 
 async function restoreIndex(repo: Repository, source: Snapshot, how: IndexRestore): Promise<void> {
   const saved = source.indexPath('before')
-  if (how !== 'whole') {
-    const paths = new Set(how.paths)
-    const entries: IndexEntry[] = (await listIndex(repo, saved)).filter(({ path }) => paths.has(path))
-    return setIndexEntries(repo, how.paths, entries)
-  }
+  if (how !== 'whole') return copyIndexEntries(repo, saved, how.paths)
   const index = join(repo.layout.gitDir, 'index')
   if (!entryAt(saved)) return rmSync(index, { force: true })
   try {

@@ -51,10 +51,10 @@ export class Snapshot {
     return join(this.path, 'folders', encodeURIComponent(name))
   }
 
-  /** Copies each file whose bytes are not a blob of the index, up to `maxBytes` in all. */
-  async fileSaver(maxBytes: number, anyFiles: boolean): Promise<OnFile> {
+  /** Copies files, up to `maxBytes` in all. With `reliesOnIndex`, not those whose bytes are a blob of the index. */
+  async fileSaver(maxBytes: number, reliesOnIndex: boolean): Promise<OnFile> {
     const indexed = new Set(
-      anyFiles ? (await listIndex(this.#repo)).filter(({ stage }) => stage === '0').map(({ id }) => id) : [],
+      reliesOnIndex ? (await listIndex(this.#repo)).filter(({ stage }) => stage === '0').map(({ id }) => id) : [],
     )
     let saved = 0
     return async (path, absolute, stats, { id }) => {

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { join, relative, resolve } from 'node:path'
-import { listIndex } from '../git/index-file.js'
+import { isTrue } from '../git/config.js'
+import { listIndex, unwatchedFiles } from '../git/index-file.js'
 import { openRepository } from '../git/open.js'
 import { checkedOutRefs, headRef, listRefs, shortName } from '../git/refs.js'
 import type { Repository } from '../git/repository.js'
@@ -19,6 +20,8 @@ export interface Watch {
   index: boolean
   files: string[]
   merges?: boolean | undefined
+  /** Git may also drop or bring in any file, to match the sparse patterns. The index then tells which. */
+  sparse?: boolean | undefined
   stash: boolean
   worktree?: string | undefined
   owners: boolean
@@ -42,11 +45,13 @@ const STATE_FOLDERS = ['rebase-merge', 'rebase-apply', 'sequencer']
 export async function watchFor(repo: Repository, footprint: Footprint): Promise<Watch> {
   const { refs = [], reliesOn = [], index = false, files = [], stash = false, worktree, owners = false } = footprint
   const headRefs = index ? ['HEAD', ...PSEUDO_REFS, ...(await checkedOutRefs(repo))] : []
+  const sparse = index && footprint.incoming !== undefined && isTrue(repo.config.get('core.sparsecheckout'))
   return {
     refs: [...new Set([...refs, ...reliesOn, ...headRefs])],
     index,
-    files: withAllInTheWay(repo.top, files),
+    files: withAllInTheWay(repo.top, sparse ? [...files, ...(await unwatchedFiles(repo))] : files),
     merges: footprint.merges,
+    sparse: sparse || undefined,
     stash,
     worktree: worktree && relative(repo.layout.commonDir, worktree),
     owners,
@@ -118,10 +123,10 @@ function stateFiles(gitDir: string): string[] {
   return [...STATE_FILES, ...STATE_FOLDERS.flatMap(inFolder)]
 }
 
-/** The entries of the index, or of a saved copy, by path: `<flag> <mode> <id> <stage> ` for each stage. */
+/** The entries of the index, or of a saved copy, by path read as `latin1`: `<flag> <mode> <id> <stage> ` for each stage. */
 export async function indexState(repo: Repository, file?: string): Promise<State> {
   const entries: State = Object.create(null)
-  for (const { flag, mode, id, stage, path } of await listIndex(repo, file)) {
+  for (const { flag, mode, id, stage, path } of await listIndex(repo, file, [], 'latin1')) {
     entries[path] = `${entries[path] ?? ''}${flag} ${mode} ${id} ${stage} `
   }
   return entries

@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path'
 import { GatewayError } from '../errors.js'
+import { decodeName } from '../git/index-file.js'
 import { openRepository } from '../git/open.js'
 import { shortName } from '../git/refs.js'
 import type { Repository } from '../git/repository.js'
@@ -50,11 +51,13 @@ export async function planUndo(
     .filter((name) => name.startsWith('refs/'))
   // What a fetch brought in is not the caller's choice, so no pattern applies to taking it back.
   const named = refs.filter((name) => watch.refs.includes(name))
+  const head = differences('ref', before, after).find(({ name }) => name === 'HEAD')
   return {
     repo,
     changes: {
       refs: named,
       reliesOn: watch.refs,
+      ...(head?.before?.startsWith('ref: ') && { checksOut: head.before.slice('ref: '.length) }),
       index: watch.index,
       files: paths,
       stash: watch.stash,
@@ -118,9 +121,17 @@ async function planIndex(repo: Repository, record: ClosedRecord): Promise<IndexR
   if (onlyIndex && paths.length > 0 && paths.every((path) => now[path] === before[path])) {
     throw new GatewayError('wrong_state', 'It cannot be undone: what it changed is already as it was before.')
   }
-  const restaged = paths.filter((path) => since.has(path))
-  if (restaged.length > 0) throw laterWork(`the staged content of ${listSome(restaged)} changed since`)
+  // An entry also pushes out those inside a folder of its name, and a file that has the name of one of its folders.
+  const [own, ownFolders] = [new Set(paths), new Set(paths.flatMap(foldersOf))]
+  const restaged = [...since].filter(
+    (path) => own.has(path) || ownFolders.has(path) || foldersOf(path).some((folder) => own.has(folder)),
+  )
+  if (restaged.length > 0) throw laterWork(`the staged content of ${listSome(restaged.map(decodeName))} changed since`)
   return since.size === 0 ? 'whole' : { paths }
+}
+
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
 }
 
 async function requireFolders(repo: Repository, record: ClosedRecord): Promise<void> {

@@ -1,8 +1,9 @@
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import type { CheckoutTarget } from '../git/checkout.js'
 import { type Change, commitChanges, GITLINK_MODE, treeChanges } from '../git/diff.js'
+import { listIgnored } from '../git/ignore.js'
 import { requireNothingUnderWay } from '../git/in-progress.js'
-import { listIndex } from '../git/index-file.js'
+import { unwatchedFiles } from '../git/index-file.js'
 import { mergedTree } from '../git/merge.js'
 import { requireMergeBase } from '../git/ranges.js'
 import { branchRef, checkedOutRefs } from '../git/refs.js'
@@ -11,6 +12,7 @@ import { headCommit, headOrEmptyTree } from '../git/revisions.js'
 import { entryAt } from '../git/stamps.js'
 import { isUntracked, pathsOf, readStatus } from '../git/status.js'
 import type { Footprint } from '../journal/footprint.js'
+import { WORKTREES_FOLDER } from '../journal/owners.js'
 
 /** The files that git writes or deletes for these changes. It leaves a submodule's folder alone unless a file takes its place. */
 export function filesOf(repo: Repository, changes: Change[]): string[] {
@@ -29,14 +31,8 @@ export async function filesToReach(repo: Repository, commit: string): Promise<st
 
 /** Tracked files that may differ from HEAD, those that status is told not to look at included. */
 export async function locallyChangedFiles(repo: Repository): Promise<string[]> {
-  const [{ entries }, index] = await Promise.all([readStatus(repo), listIndex(repo)])
-  const unwatched = index.filter(
-    ({ flag, mode, path }) => /[a-zS]/.test(flag) && mode !== GITLINK_MODE && entryAt(join(repo.top, path)),
-  )
-  return [
-    ...pathsOf(entries.filter((entry) => !isUntracked(entry) && !entry.submodule)),
-    ...unwatched.map(({ path }) => path),
-  ]
+  const [{ entries }, unwatched] = await Promise.all([readStatus(repo), unwatchedFiles(repo)])
+  return [...pathsOf(entries.filter((entry) => !isUntracked(entry) && !entry.submodule)), ...unwatched]
 }
 
 export async function checkoutFootprint(
@@ -80,13 +76,23 @@ export async function filesOfCommits(repo: Repository, commits: string[], onto: 
   const since = await treeChanges(repo, first, onto)
   const touched = new Set(own)
   const mayBeRenamed = since.some(({ status, path }) => status === 'D' && touched.has(path))
-  return [
-    ...touched,
-    ...(mayBeRenamed
-      ? filesOf(
-          repo,
-          since.filter(({ status }) => status === 'A'),
-        )
-      : []),
-  ]
+  const added = filesOf(
+    repo,
+    since.filter(({ status }) => status === 'A'),
+  )
+  return [...touched, ...(mayBeRenamed ? added : []), ...(await ignoredNamesakes(repo, [...touched, ...added]))]
+}
+
+/** Ignored files that git would overwrite if it followed a renamed folder with one of these files. */
+async function ignoredNamesakes(repo: Repository, paths: string[]): Promise<string[]> {
+  const tails = new Map<string, Set<string>>()
+  for (const names of paths.map((path) => path.split('/'))) {
+    for (const [at, name] of names.entries())
+      tails.set(name, (tails.get(name) ?? new Set()).add(names.slice(at).join('/')))
+  }
+  return (await listIgnored(repo))
+    .flatMap((ignored) => [...(tails.get(basename(ignored)) ?? [])].map((tail) => join(dirname(ignored), tail)))
+    .filter(
+      (path) => !path.startsWith(`${WORKTREES_FOLDER}/`) && entryAt(join(repo.top, path))?.isDirectory() === false,
+    )
 }

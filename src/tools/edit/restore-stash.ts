@@ -6,7 +6,7 @@ import { gitFailure } from '../../git/process.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { allStashes, applyStash, dropStash } from '../../git/stash.js'
 import { stashedPaths } from '../../git/stash-contents.js'
-import { actsAs, readOwners, requireOwner, updateOwners, worktreeName } from '../../journal/owners.js'
+import { actsAs, readOwners, requireOwner, stashOrigin, updateOwners } from '../../journal/owners.js'
 import { count, listSome } from '../../output/text.js'
 import { conflictedFiles } from '../conflicts.js'
 import type { ToolContext } from '../context.js'
@@ -55,7 +55,7 @@ async function ownStash({ repo, caller }: ToolContext, given: string | undefined
   const owners = readOwners(repo)
   const ids = (await allStashes(repo)).map(({ id }) => id)
   if (given === undefined) {
-    const here = worktreeName(repo, repo.top) ?? repo.top
+    const here = stashOrigin(repo)
     const latest = ids.find((id) => {
       const owner = owners.get(`stash/${id}`)
       return owner?.worktree === here && (owner.released || actsAs(caller, owner))

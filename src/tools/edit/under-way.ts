@@ -1,6 +1,7 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { type Sequence, sequenceUnderWay, workingBranch } from '../../git/in-progress.js'
+import { refreshIndex } from '../../git/index-file.js'
 import type { Repository } from '../../git/repository.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { abortSequence, continueSequence, remainingSteps, sequenceOrigin } from '../../git/sequencer.js'
@@ -56,6 +57,7 @@ export const gitAbort = defineTool({
     return {
       changes: { refs, index: true, files, incoming: [origin] },
       async apply() {
+        await refreshIndex(repo)
         await abortSequence(repo, sequence)
         return `The ${sequence} was aborted. HEAD is back at ${await resolveCommit(repo, 'HEAD')}.`
       },

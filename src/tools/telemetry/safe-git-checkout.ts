@@ -1,5 +1,6 @@
 import { Type } from 'typebox'
 import { checkout, describeCheckout, resolveCheckoutTarget } from '../../git/checkout.js'
+import { refreshIndex } from '../../git/index-file.js'
 import type { Repository } from '../../git/repository.js'
 import { isUntracked, readStatus } from '../../git/status.js'
 import { withAllInTheWay } from '../../journal/in-the-way.js'
@@ -31,6 +32,7 @@ export const safeGitCheckout = defineTool({
       changes,
       confirm: preview ? { preview, target: target.commit, args: { force } } : undefined,
       async apply() {
+        if (force) await refreshIndex(repo)
         await checkout(repo, target, force)
         return { executed: true, ...(force && { command }), output: describeCheckout(target), returncode: 0 }
       },

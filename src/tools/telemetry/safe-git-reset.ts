@@ -1,4 +1,5 @@
 import { Type } from 'typebox'
+import { refreshIndex } from '../../git/index-file.js'
 import { countCommits } from '../../git/log.js'
 import { diffStat } from '../../git/numstat.js'
 import { checkedOutRefs } from '../../git/refs.js'
@@ -42,7 +43,10 @@ export const safeGitReset = defineTool({
         target: commit,
         args: { target, mode },
       },
-      apply: async () => ({ executed: true, command, output: await reset(repo, mode, commit), returncode: 0 }),
+      async apply() {
+        if (overwritten) await refreshIndex(repo)
+        return { executed: true, command, output: await reset(repo, mode, commit), returncode: 0 }
+      },
     }
   },
 })

@@ -4,7 +4,7 @@ import { requireMessage } from '../../git/commit.js'
 import { requireNothingUnderWay } from '../../git/in-progress.js'
 import { pushStash } from '../../git/stash.js'
 import { isUntracked, readStatus } from '../../git/status.js'
-import { newOwner, updateOwners, worktreeName } from '../../journal/owners.js'
+import { newOwner, stashOrigin, updateOwners } from '../../journal/owners.js'
 import { defineTool, type Plan } from '../define.js'
 import { locallyChangedFiles } from '../footprints.js'
 import { OptionalRepoPath, optionalText } from '../schemas.js'
@@ -33,7 +33,7 @@ export const stashAndIsolate = defineTool({
       async apply() {
         const id = await pushStash(repo, message)
         if (!id) throw new GatewayError('git_failed', 'git stash made no stash. Nothing was changed.')
-        updateOwners(repo, { [`stash/${id}`]: newOwner(caller, worktreeName(repo, repo.top) ?? repo.top) })
+        updateOwners(repo, { [`stash/${id}`]: newOwner(caller, stashOrigin(repo)) })
         return {
           stashed: true,
           message,
