@@ -106,10 +106,12 @@ function load(repo: Repository): OwnersDocument {
   return { owners, imported }
 }
 
+export const legacyRecordsPath = (repo: Repository): string => join(repo.root, WORKTREES_FOLDER, '.sessions.json')
+
 /** git-workflow-mcp's records. An unreadable file releases nothing. */
 function legacyRecords(repo: Repository): { worktree_name: string; branch: string; created_at: unknown }[] {
   try {
-    const records = JSON.parse(readIfFile(join(repo.root, WORKTREES_FOLDER, '.sessions.json'))?.trim() ?? '[]')
+    const records = JSON.parse(readIfFile(legacyRecordsPath(repo))?.trim() ?? '[]')
     return [...records].filter(
       (record) => typeof record?.worktree_name === 'string' && typeof record.branch === 'string',
     )

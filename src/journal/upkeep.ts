@@ -5,6 +5,7 @@ import { GatewayError, systemErrorCode } from '../errors.js'
 import { openRepository } from '../git/open.js'
 import type { Repository } from '../git/repository.js'
 import { entryAt } from '../git/stamps.js'
+import { excludeFolder } from '../git/worktree.js'
 import { clearIntent, intentPath, readIntent, removeLeftovers } from './intent.js'
 import { stopKeeping } from './keep.js'
 import { LANES, type Lane, tryLockLane } from './lock.js'
@@ -17,6 +18,7 @@ import {
   removeOperation,
   writeOperation,
 } from './operation-log.js'
+import { legacyRecordsPath, WORKTREES_FOLDER } from './owners.js'
 import { Snapshot } from './snapshot.js'
 import { journalPath } from './storage.js'
 
@@ -26,6 +28,8 @@ const LONGEST_SWEEP_GAP_SECONDS = 3600
 /** What the holder of a lane's lock does first: closes a crashed operation, and drops what has expired. */
 export async function keepUp(repo: Repository, lane: Lane, snapshotSeconds: number): Promise<void> {
   if (entryAt(intentPath(repo, lane))) await recover(repo, lane)
+  // git-workflow-mcp left its folder for a commit to sweep in.
+  if (lane === 'write' && entryAt(legacyRecordsPath(repo))) excludeFolder(repo, WORKTREES_FOLDER)
   if (lane === 'write' && isSweepDue(repo, snapshotSeconds)) await sweep(repo, snapshotSeconds)
 }
 

@@ -37,13 +37,12 @@ async function findProblems(
   additions: Additions,
 ): Promise<string[]> {
   const oversized = (await addedFiles(repo, additions)).filter(({ size }) => size > settings.maxFileBytes)
-  if (oversized.length > 0) {
-    return oversized.map(
-      ({ path, size }) => `${oneLine(path)}: ${size} bytes, more than the limit of ${settings.maxFileBytes}`,
-    )
-  }
-  const findings: string[] = []
-  for await (const { commit, path, firstLine, text } of addedBlocks(repo, additions)) {
+  const findings = oversized.map(
+    ({ path, size }) => `${oneLine(path)}: ${size} bytes, more than the limit of ${settings.maxFileBytes}`,
+  )
+  // The rest is still read: in a merge, an oversized file may turn out to be the other side's.
+  const except = [...additions.except, ...oversized.map(({ path }) => path.replace(/[*?[\\]/g, '\\$&'))]
+  for await (const { commit, path, firstLine, text } of addedBlocks(repo, { ...additions, except })) {
     if (commit && firstLine <= 2 && LFS_POINTER.exec(text)?.index === 0) requireLfsUpload(repo, path)
     const secrets = findSecrets(text)
       .filter(({ sure }) => sure)

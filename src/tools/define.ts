@@ -51,8 +51,8 @@ interface Declaration<Input extends TObject> {
   output?: TObject
   /** Where the annotations differ from those of a plain read or write. */
   hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean; openWorld?: boolean }
-  /** `start` binds a session to the repository; `required` takes the repository from one. */
-  session?: 'start' | 'required'
+  /** `start` binds a session to the repository; `required` takes the repository from one; `optional` is for a read that depends on it. */
+  session?: 'start' | 'required' | 'optional'
   /** For a tool that is about no single repository. */
   withoutRepository?: true
 }

@@ -5,6 +5,7 @@ import { repositoryPath } from '../git/paths.js'
 import type { Repository } from '../git/repository.js'
 import { grantedPlace, isWithin, realPath } from '../git/scope.js'
 import { entryAt } from '../git/stamps.js'
+import { TEMPORARY_NAME } from '../journal/atomic-file.js'
 import { WORKTREES_FOLDER } from '../journal/owners.js'
 import type { ToolContext } from './context.js'
 
@@ -43,7 +44,8 @@ export function isOwnFile({ settings }: ToolContext, repo: Repository, absolute:
   const { gitDir, commonDir } = repo.layout
   const own = [gitDir, commonDir, join(repo.top, WORKTREES_FOLDER), ...settings.ownPaths]
   // A worktree may itself lie inside a bare repository or the data directory.
-  return own.some((folder) => isWithin(folder, absolute) && !isWithin(folder, repo.top))
+  const isInside = own.some((folder) => isWithin(folder, absolute) && !isWithin(folder, repo.top))
+  return isInside || basename(absolute) === TEMPORARY_NAME
 }
 
 function hasLink(top: string, path: string): boolean {

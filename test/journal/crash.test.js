@@ -5,7 +5,9 @@ import t from 'tap'
 import { crashRepeatedly } from '../../bench/crash.js'
 import { startGateway } from '../helpers/gateway.js'
 import { hold, holdableGit } from '../helpers/held-git.js'
+import { send } from '../helpers/http.js'
 import { TestRepository } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 
 t.test('after SIGKILL at random points, each write is untouched, complete or can be undone', async (t) => {
   const { untouched, complete, interrupted } = await crashRepeatedly(5, 1)
@@ -46,4 +48,29 @@ t.test("recovery leaves a lock file that is someone else's", async (t) => {
   writeFileSync(lock, '')
   t.match(await client.error('git_reset', { repo_path: repo.path }), /another git process holds .*index\.lock/)
   t.ok(existsSync(lock))
+})
+
+t.test('SIGTERM in the middle of a write lets it finish, answer and be undone', async (t) => {
+  const repo = TestRepository.create({ 'a.txt': 'one\n' }).write({ 'a.txt': 'two\n' })
+  const args = ['-r', repo.path, '--mode', 'local-write']
+  const gateway = await startGateway(t, args, { env: holdableGit() })
+  const held = hold(t, repo, 'commit')
+  const answer = (await gateway.connect()).text('commit', { working_dir: repo.path, message: 'Second' })
+  await held.started()
+  gateway.child.kill('SIGTERM')
+  await until(() =>
+    send(`${gateway.url}/ready`).then(
+      () => false,
+      () => true,
+    ),
+  )
+  held.release()
+  t.match(await answer, 'Committed.')
+  t.same(await gateway.exited, [0, null])
+
+  const client = await (await startGateway(t, args)).connect()
+  t.match((await client.json('operation_log', { repo_path: repo.path })).operations, [{ status: 'done' }])
+  await client.text('undo_operation', { repo_path: repo.path })
+  t.equal(repo.git('log', '--format=%s'), 'Start')
+  t.equal(repo.git('status', '--short'), ' M a.txt')
 })

@@ -49,14 +49,26 @@ function mutate(repo, random) {
   return path
 }
 
+const hasReftable = TestRepository.create().tryGit('init', '--ref-format=reftable', 'probe').status === 0
+/** The seeds take these in turn: flags for `git init`, and a last command. */
+const VARIANTS = [
+  {},
+  { init: ['--object-format=sha256'], last: ['config', 'core.autocrlf', 'true'] },
+  { init: hasReftable ? ['--ref-format=reftable'] : [] },
+  { last: ['sparse-checkout', 'set', 'moved'] },
+  { last: ['checkout', '--quiet', '--orphan', 'unborn'] },
+  { last: ['update-index', '--split-index'] },
+]
+
 function randomRepository(seed, random) {
+  const { init, last } = VARIANTS[seed % VARIANTS.length]
   const files = {
     '.gitignore': '*.log\n',
     '.gitattributes': 'crlf.txt text eol=crlf\n',
     'a.txt': 'a\n',
     'dir/c.txt': 'c\n'.repeat(9),
   }
-  const repo = TestRepository.create(files, { path: join(root, `seed-${seed}`) })
+  const repo = TestRepository.create(files, { path: join(root, `seed-${seed}`), init })
   for (const branch of ['one', 'two', 'main']) {
     repo.git('checkout', '--quiet', '-B', branch, 'main')
     for (let commits = 0; commits < 2; commits++) {
@@ -65,6 +77,7 @@ function randomRepository(seed, random) {
       repo.commit(`${branch} ${commits}`)
     }
   }
+  if (last) repo.git(...last)
   return repo
 }
 

@@ -168,3 +168,13 @@ t.test('a record from a later release is refused, not misread', async (t) => {
   writeFileSync(file, JSON.stringify({ ...record, version: 2 }))
   t.match((await undo(repo)).text, /has format 2: upgrade the gateway/)
 })
+
+t.test('the log says what a session can undo', async (t) => {
+  const repo = create('session-log', { 'a.txt': 'a\n' })
+  const agent = await startAgent(client, repo.path)
+  await agent.worktree('task')
+  const args = { repo_path: repo.path }
+  t.match(JSON.parse(await agent.text('operation_log', args)).operations, [{ undoable: true }])
+  t.match((await client.json('operation_log', args)).operations, [{ undoable: false, reason: /session mismatch/ }])
+  t.match((await undo(repo)).text, 'pass its session_id')
+})

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { chmodSync, existsSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
@@ -165,4 +166,25 @@ t.test('a pick does not lose an ignored file where a renamed folder takes git', 
     if ((await call(repo, name, args))._meta?.operation_id) await undo(repo)
     t.strictSame(stateOf(repo), before, name)
   }
+})
+
+t.test(
+  "a commit takes in neither git-workflow-mcp's records nor a file under the gateway's temporary name",
+  async (t) => {
+    const repo = create('own-files', { 'a.txt': 'a\n' }).write({ '.worktrees/.sessions.json': '[]', 'b.txt': 'b\n' })
+    t.match(await call(repo, 'write_file', { path: '.git-mcp-gateway.tmp', content: 'x' }), { text: /own files/ })
+    await client.text('commit', { working_dir: repo.path, message: 'All' })
+    t.equal(repo.git('ls-files'), 'a.txt\nb.txt')
+  },
+)
+
+const readOnly = (path) => ['-rm', 'sh', '-c', 'mount --bind -o ro "$0" "$0" && exec "$@"', path]
+const skip = spawnSync('unshare', [...readOnly(root), 'true']).status !== 0 && 'needs mount namespaces'
+
+t.test('a write to a read-only mount says so, and reads go on', { skip }, async (t) => {
+  const { path: repo_path } = create('read-only', { 'a.txt': 'a\n' })
+  const wrapper = ['unshare', ...readOnly(repo_path)]
+  const mounted = await (await startGateway(t, ['-r', repo_path, '--mode', 'local-write'], { wrapper })).connect()
+  t.match(await mounted.error('write_file', { repo_path, path: 'b.txt', content: 'b' }), /read-only file system/)
+  t.match(await mounted.text('git_status', { repo_path }), 'On branch main')
 })

@@ -68,3 +68,16 @@ t.test('a push is refused for a secret in any outgoing commit, but not for one t
   t.match(await client.error('git_push', { repo_path: repo.path }), /a\.txt:1: a conflict marker/)
   t.equal(origin.git('for-each-ref', '--format=%(objectname)', 'refs/heads/topic', 'refs/heads/side'), pushed)
 })
+
+t.test("an oversized file from a merge's other side hides no secret that the merge itself adds", async (t) => {
+  const repo = create('merging', { 'a.txt': 'a\n' })
+  repo.git('checkout', '--quiet', '-b', 'side')
+  repo.commit('Big', { 'big.bin': 'x'.repeat(6000) })
+  repo.git('checkout', '--quiet', 'main')
+  repo.git('merge', '--quiet', '--no-ff', '--no-commit', 'side')
+  repo.write({ 'a.txt': `${GITHUB_TOKEN}\n` }).git('add', '.')
+  t.match(
+    await client.error('git_continue', { repo_path: repo.path }),
+    /would add:\na\.txt:1: a secret \(GH_TOKEN\)\nMend/,
+  )
+})

@@ -1,6 +1,7 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { readAttribute } from '../../git/attributes.js'
+import { upstreamOf } from '../../git/branch.js'
 import { defaultBranch } from '../../git/default-branch.js'
 import { streamPatch } from '../../git/diff.js'
 import { countCommits, listCommits } from '../../git/log.js'
@@ -10,6 +11,7 @@ import { requireMergeBase } from '../../git/ranges.js'
 import type { Repository } from '../../git/repository.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { count, hangingIndent, headed, listSome, oneLine } from '../../output/text.js'
+import { hiddenByAttribute } from '../core/hidden-text.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, optionalText, RepoPath, text } from '../schemas.js'
 
@@ -27,11 +29,11 @@ export const reviewBranch = defineTool({
   input: Type.Object({
     repo_path: RepoPath,
     branch: text('Any revision'),
-    base: optionalText('Default the main branch'),
+    base: optionalText('Default the main branch, or its upstream if that is newer'),
     unfold: optionalFlag('Also show the patches of lock files and generated files'),
   }),
   async run({ branch, base: givenBase, unfold }, { repo }) {
-    const base = givenBase ?? (await defaultBranch(repo))
+    const base = givenBase ?? (await freshestDefault(repo))
     if (base === undefined) throw new GatewayError('not_found', 'This repository has no default branch. Pass base.')
     const [tip, baseTip] = [await resolveCommit(repo, branch, 'branch'), await resolveCommit(repo, base, 'base')]
     const mergeBase = await requireMergeBase(repo, tip, baseTip)
@@ -45,6 +47,7 @@ export const reviewBranch = defineTool({
     ])
     const folded = unfold ? new Set<string>() : await foldedFiles(repo, changes)
     const { additions, deletions } = totalLines(changes)
+    const asBinary = await hiddenByAttribute(repo, changes)
     const summary = [
       `Review of ${branch} against ${base}: ${ahead} ahead, ${behind} behind, from merge base ${mergeBase}`,
       trial.clean ? 'Merges cleanly.' : `Conflicts with ${base} in: ${listSome(trial.conflicts, 50)}`,
@@ -52,6 +55,7 @@ export const reviewBranch = defineTool({
       ...commits.map(({ shortId, authorName, subject }) => hangingIndent(`  ${shortId} ${subject} (${authorName})`)),
       `\n${count(changes.length, 'file')}, +${additions} -${deletions}:`,
       ...changes.map((change) => fileLine(change, folded.has(change.path))),
+      ...(asBinary ? [`\n${asBinary}`] : []),
     ].join('\n')
     if (changes.length === folded.size) return summary
     const hidden = changes
@@ -61,6 +65,13 @@ export const reviewBranch = defineTool({
     return headed(`${summary}\n\n`, streamPatch(repo, { revisions: [mergeBase, tip], exclude }))
   },
 })
+
+/** After a fetch the local branch lags, and what came in since would pass for the reviewed branch's own work. */
+async function freshestDefault(repo: Repository): Promise<string | undefined> {
+  const branch = await defaultBranch(repo)
+  const upstream = branch === undefined ? undefined : await upstreamOf(repo, branch)
+  return upstream && upstream.behind > 0 && upstream.ahead === 0 ? upstream.name : branch
+}
 
 function fileLine({ status, path, oldPath, additions, deletions }: CountedChange, isFolded: boolean): string {
   const name = oldPath === path ? oneLine(path) : `${oneLine(oldPath)} -> ${oneLine(path)}`

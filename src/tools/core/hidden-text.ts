@@ -17,10 +17,15 @@ export async function* notingHiddenText(
     tail = chunk.slice(-BINARY_LINE.length)
     yield chunk
   }
-  if (!hasBinary) return
-  const paths = (await changes()).map(({ path }) => path)
+  const remark = hasBinary && (await hiddenByAttribute(repo, await changes()))
+  if (remark) repo.context.note(remark)
+}
+
+/** A sentence that names those of these files which an attribute makes binary, if any. */
+export async function hiddenByAttribute(repo: Repository, changes: { path: string }[]): Promise<string | undefined> {
+  const paths = changes.map(({ path }) => path)
   const hidden = [...(await readAttribute(repo, 'diff', paths))].filter(([, value]) => value === 'unset')
-  if (hidden.length === 0) return
+  if (hidden.length === 0) return undefined
   const names = listSome(hidden.map(([path]) => path))
-  repo.context.note(`The -diff attribute makes ${names} show as binary. git_show <commit>:<path> reads any text.`)
+  return `The -diff attribute makes ${names} show as binary. git_show <commit>:<path> reads any text.`
 }

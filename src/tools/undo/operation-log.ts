@@ -19,6 +19,7 @@ export const operationLog = defineTool({
     'List the writes made through the gateway, newest first: who, what, refs before and after, and whether you can undo each.',
   effect: 'read',
   mode: 'local-write',
+  session: 'optional',
   input: Type.Object({ repo_path: RepoPath, max_count: optionalCount('Default 20', 10_000) }),
   output: Type.Object({
     operations: Type.Array(

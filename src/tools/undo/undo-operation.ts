@@ -24,10 +24,9 @@ export const undoOperation = defineTool({
     const { repo, caller, settings } = context
     const record = operation_id === undefined ? latestOwn(context) : readOperation(repo, operation_id)
     if (!record) {
-      throw new GatewayError(
-        'not_found',
-        `${operation_id ? `There is no operation '${operation_id}'` : 'You have no operation to undo'} in this repository. See operation_log.`,
-      )
+      const missing = operation_id ? `There is no operation '${operation_id}'` : 'You have no operation to undo'
+      const hint = operation_id || caller.session ? '' : " For a session's writes, pass its session_id."
+      throw new GatewayError('not_found', `${missing} in this repository.${hint} See operation_log.`)
     }
     const plan = await planUndo(repo, record, caller, settings.snapshotSeconds).catch((error) => {
       throw error instanceof GatewayError
@@ -43,7 +42,10 @@ export const undoOperation = defineTool({
         const restored = [
           ...refs
             .slice(0, 20)
-            .map(({ name, before }) => `- ${name}: ${before === null ? 'removed' : `back at ${before}`}`),
+            .map(
+              ({ name, before }) =>
+                `- ${name}: ${before === null ? 'removed' : `back at ${before.replace(/^ref: /, '')}`}`,
+            ),
           ...(files.length > 0 ? [`- ${count(files.length, 'file')}: ${listSome(files)}`] : []),
         ]
         return [`Undid ${record.tool} (${record.id}).`, ...restored].join('\n')

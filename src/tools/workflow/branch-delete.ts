@@ -5,6 +5,7 @@ import { isAncestor } from '../../git/merge.js'
 import { branchRef, listRefs } from '../../git/refs.js'
 import type { Repository } from '../../git/repository.js'
 import { headCommit } from '../../git/revisions.js'
+import { listWorktrees } from '../../git/worktree.js'
 import { updateOwners } from '../../journal/owners.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, optionalText, text } from '../schemas.js'
@@ -25,6 +26,13 @@ export const branchDelete = defineTool({
     const { repo } = context
     requireSessionRepository(context)
     const tip = await ownBranch(context, branch)
+    const holder = (await listWorktrees(repo)).find((worktree) => worktree.branch === branchRef(branch))
+    if (holder) {
+      throw new GatewayError(
+        'wrong_state',
+        `The branch '${branch}' is checked out at ${holder.path}. Use worktree_remove first, or check another branch out there.`,
+      )
+    }
     if (!force && !(await livesElsewhere(repo, tip))) {
       throw new GatewayError(
         'wrong_state',

@@ -5,6 +5,7 @@ import { countChanges, diffStat } from '../../git/numstat.js'
 import { repositoryPath } from '../../git/paths.js'
 import { resolveRange, sidesOf } from '../../git/ranges.js'
 import { headed, oneLine } from '../../output/text.js'
+import { notingHiddenText } from '../core/hidden-text.js'
 import { defineTool } from '../define.js'
 import { optionalCount, optionalFlag, optionalText } from '../schemas.js'
 import { WorkingDir } from './shared.js'
@@ -33,7 +34,7 @@ export const diff = defineTool({
       return names.length > 0 ? headed('', limited([...new Set(names)])) : 'No changes.'
     }
     const stat = await diffStat(repo, comparison)
-    const patch = streamPatch(repo, comparison)
+    const patch = notingHiddenText(repo, streamPatch(repo, comparison), () => countChanges(repo, comparison))
     return stat ? headed(`${stat}\n\n`, max_lines === undefined ? patch : limited(patch)) : 'No changes.'
   },
 })

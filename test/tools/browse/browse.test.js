@@ -229,3 +229,25 @@ t.test("review_branch shows only the branch's own changes, from the merge base",
   t.equal(whole.slice(whole.indexOf('diff --git')), repo.git('diff', 'main...topic', '--', ':!package-lock.json'))
   t.notMatch(whole, /main-only|Main \d/)
 })
+
+t.test('review_branch does not count fetched commits as those of the branch', async (t) => {
+  const origin = create('upstream', { 'a.txt': 'a\n' })
+  const repo = origin.clone({ path: join(root, 'lagging') })
+  origin.commit('Theirs', { 'theirs.txt': 't\n' })
+  repo.git('fetch', '--quiet')
+  repo.git('checkout', '--quiet', '-b', 'topic', 'origin/main')
+  repo.commit('Mine', { 'mine.txt': 'm\n' })
+  const review = await toolsFor(repo).text('review_branch', { branch: 'topic' })
+  t.match(review, 'against origin/main: 1 ahead, 0 behind')
+  t.notMatch(review, /theirs/i)
+})
+
+t.test('review_branch and diff name the files that an attribute shows as binary', async (t) => {
+  const repo = create('hidden-text', { 'run.sh': 'true\n' })
+  repo.git('checkout', '--quiet', '-b', 'topic')
+  repo.commit('Hide', { '.gitattributes': 'run.sh -diff\n', 'run.sh': 'false\n' })
+  const remark = 'The -diff attribute makes run.sh show as binary'
+  t.match(await toolsFor(repo).text('review_branch', { branch: 'topic' }), remark)
+  for (const max_lines of [undefined, 1])
+    t.match(await client.text('diff', { working_dir: repo.path, commit_range: 'main..topic', max_lines }), remark)
+})
