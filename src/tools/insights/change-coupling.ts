@@ -5,11 +5,14 @@ import { byName, DEFAULT_LIMIT, InsightInput, insightOutput, ratio, visitEvidenc
 /** Once is chance. */
 const MIN_TOGETHER = 2
 
+interface Commit {
+  files: File[]
+}
+
 interface File {
   name: string
   asked: boolean
-  /** The files of each commit that changed it. */
-  commits: File[][]
+  commits: Commit[]
   /** Scratch: the commits that it shares with the file being looked at. */
   shared: number
 }
@@ -30,19 +33,25 @@ export const changeCoupling = defineTool({
   output: insightOutput('pairs'),
   async run(args, context) {
     const files = new Map<string, File>()
+    const commits: Commit[] = []
     const basis = await visitEvidence(context, args, ({ changes }, { isAsked, exists }) => {
-      const members: File[] = []
+      const commit: Commit = { files: [] }
+      commits.push(commit)
       for (const name of new Set(changes.map(({ file }) => file).filter(exists))) {
         const file = files.get(name) ?? { name, asked: isAsked(name), commits: [], shared: 0 }
         files.set(name, file)
-        file.commits.push(members)
-        members.push(file)
+        file.commits.push(commit)
+        commit.files.push(file)
       }
     })
 
+    // An import of a whole tree would cost its square, for files that changed too seldom to be in any pair.
+    const canPair = (file: File): boolean => file.commits.length >= MIN_TOGETHER
+    for (const commit of commits) commit.files = commit.files.filter(canPair)
+    const asked = [...files.values()].filter((file) => file.asked && canPair(file))
+
     // One file at a time, so that memory follows the limit and not the number of pairs.
     const limit = args.limit ?? DEFAULT_LIMIT
-    const asked = [...files.values()].filter((file) => file.asked)
     let best: Pair[] = []
     let total = 0
     await pacedLoop(asked.length, context.repo.context.control, (at) => {
@@ -66,9 +75,9 @@ export const changeCoupling = defineTool({
 
 function pairsOf(a: File): Pair[] {
   const partners: File[] = []
-  for (const members of a.commits) {
+  for (const { files } of a.commits) {
     // A pair of two asked files is left to the one whose name comes first.
-    for (const b of members) if ((!b.asked || a.name < b.name) && b.shared++ === 0) partners.push(b)
+    for (const b of files) if ((!b.asked || a.name < b.name) && b.shared++ === 0) partners.push(b)
   }
   return partners.flatMap((b) => {
     const together = b.shared
