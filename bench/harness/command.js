@@ -1,21 +1,20 @@
 import { parseArgs } from 'node:util'
 
+export class UsageError extends Error {}
+
 /**
  * Runs a script from the command line. Each key of `defaults` is a flag for a positive number. `run` resolves with
  * `{figures, problems}`; any problem makes the exit status 1, and bad usage makes it 2.
  */
 export async function runAsCommand({ defaults, operand }, run) {
-  let settings
-  try {
-    settings = readSettings(defaults, operand)
-  } catch (error) {
+  const { figures, problems } = await (async () => run(readSettings(defaults, operand)))().catch((error) => {
+    if (!(error instanceof UsageError) && !error.code?.startsWith?.('ERR_PARSE_ARGS')) throw error
     const flags = Object.entries(defaults).map(([name, value]) => `[--${name} ${value}]`)
     console.error(
-      `${error.message}\nUsage: node ${process.argv[1]} ${flags.join(' ')} ${operand ? `<${operand}>` : ''}`,
+      `${error.message}\nUsage: node ${process.argv[1]} ${flags.join(' ')}${operand ? ` <${operand}>` : ''}`,
     )
     process.exit(2)
-  }
-  const { figures, problems } = await run(settings)
+  })
   for (const [title, rows] of Object.entries(figures)) {
     console.log(`\n${title}`)
     console.table(rows)
@@ -28,9 +27,9 @@ export async function runAsCommand({ defaults, operand }, run) {
 function readSettings(defaults, operand) {
   const options = Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: 'string' }]))
   const { values, positionals } = parseArgs({ options, allowPositionals: operand !== undefined })
-  if (operand && positionals.length !== 1) throw new Error(`Name one ${operand}.`)
+  if (operand && positionals.length !== 1) throw new UsageError(`Name one ${operand}.`)
   const given = Object.entries(values).map(([name, value]) => {
-    if (!(Number(value) > 0)) throw new Error(`--${name} must be a positive number, not '${value}'.`)
+    if (!(Number(value) > 0)) throw new UsageError(`--${name} must be a positive number, not '${value}'.`)
     return [name, Number(value)]
   })
   return { ...defaults, ...Object.fromEntries(given), ...(operand && { [operand]: positionals[0] }) }
