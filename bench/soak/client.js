@@ -1,0 +1,58 @@
+import { bearer } from '../../test/team/team.js'
+import { callTool, UNEXPECTED } from '../harness/call.js'
+
+const DROPPED_SHARE = 0.02
+/** Past the deadline of a write, so only a call that the gateway has lost meets it. */
+const PATIENCE_MS = 130_000
+
+class Failed extends Error {}
+class Dropped extends Error {}
+
+/** One principal. It reads any repository and writes to its own, and now and then hangs up in the middle of a call. */
+export class Client {
+  #steps = 0
+  #lastMilliseconds = 10
+
+  constructor(gateway, name, home, random, tally) {
+    Object.assign(this, { gateway, name, home, random, tally })
+  }
+
+  async take({ run, writes }, repositories, droppedShare = DROPPED_SHARE) {
+    const { name, random, tally } = this
+    const repository = writes ? this.home : random.pick(repositories)
+    const began = Date.now()
+    try {
+      await run({
+        call: (tool, args) => this.#call(tool, args, random.chance(droppedShare)),
+        repo_path: repository.name,
+        pinned: random.pick(repository.pinned),
+        client: name,
+        unique: `${name}-${this.#steps++}`,
+        claim: (claim) => repository.claims.push({ ...claim, began }),
+        random,
+      })
+    } catch (error) {
+      if (error instanceof Dropped) tally.dropped++
+      else if (error instanceof Failed)
+        tally.failures.push({ repository, began, ended: Date.now(), text: error.message })
+      else if (error.code === 'ECONNREFUSED')
+        throw new Error(`The gateway is gone: ${this.gateway.stderr.slice(-4000)}`)
+      else tally.problems.push(`wrong answer in ${run.name} on ${repository.name}: ${error.message.slice(0, 600)}`)
+    }
+  }
+
+  async #call(tool, args, drops) {
+    const { gateway, tally } = this
+    const signal = AbortSignal.timeout(drops ? this.random.below(this.#lastMilliseconds * 1.5) : PATIENCE_MS)
+    const headers = bearer(gateway.config.tokens[this.name])
+    const started = performance.now()
+    const reply = await callTool(gateway, tool, args, { headers, signal }).catch((error) => {
+      throw drops && signal.aborted ? new Dropped() : error
+    })
+    this.#lastMilliseconds = performance.now() - started
+    tally.milliseconds.push(this.#lastMilliseconds)
+    if (reply.status !== 200 || UNEXPECTED.test(reply.text)) throw new Error(`${tool}: ${reply.status} ${reply.text}`)
+    if (reply.isError) throw new Failed(`${tool}: ${reply.text}`)
+    return reply
+  }
+}
