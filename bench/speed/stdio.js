@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { median, residentMegabytes, rounded, timed, verdict } from './measure.js'
 import { bareGit, startOverStdio } from './servers.js'
 
 const WARM_UP_ROUNDS = 10
+/** Lets whatever a server does after its answer end before the next one is timed. */
+const PAUSE_MS = 8
 
 /** Each round asks every server in turn, so that a slow moment of the machine falls on all of them. */
 export async function compareOverStdio(repo, descriptions, rounds) {
@@ -71,6 +74,7 @@ async function compare({ label, work, argument, marks, repeated }, contenders, r
     for (const offset of contenders.keys()) {
       // Whoever goes first after a change warms the disk cache for the rest, so that place rotates.
       const at = (offset + round + WARM_UP_ROUNDS) % contenders.length
+      await sleep(PAUSE_MS)
       const { ms, result } = await timed(() => contenders[at].ask(work, given))
       // Peers may shorten ids.
       for (const mark of expected) {

@@ -94,6 +94,8 @@ export class Gateway {
   /** Resolves when no call is in flight. */
   async drain(): Promise<void> {
     while (this.#inFlight.size > 0) await Promise.all(this.#inFlight)
+    // Responses and records follow a call's end by a few ticks.
+    await new Promise((resolve) => setImmediate(resolve))
   }
 
   async #recorded(call: Call): Promise<Reply> {
@@ -121,7 +123,9 @@ export class Gateway {
     }
     record.outcome = reply.kind === 'failure' ? reply.code : reply.kind === 'preview' ? 'preview' : 'ok'
     record.seconds = (performance.now() - started) / 1000
-    this.#observer(record)
+    // A read's answer need not wait for its record; a write's is on record before the caller hears of it.
+    if (tool?.declaration.effect === 'read') setImmediate(this.#observer, record)
+    else this.#observer(record)
     if (reply.kind !== 'failure') return reply
     return { ...reply, text: failureText(reply, tool, record, this.config.tools.maxOutputBytes) }
   }

@@ -16,6 +16,7 @@ export interface Layout {
   commonDir: string
   objectFormat: 'sha1' | 'sha256'
   shallow: boolean
+  hasAlternates: boolean
   config: GitConfig
   /** Every other place that git would read for this repository, with what leads there. */
   leadsTo: { path: string; through: string }[]
@@ -75,6 +76,7 @@ export async function readLayout(top: string, bare: boolean, host: Host, supervi
     commonDir,
     objectFormat,
     shallow: Boolean(targetOf(join(commonDir, 'shallow'))?.size),
+    hasAlternates: objectStores.length > 0,
     config,
     leadsTo: [
       ...[gitDir, commonDir].map((path) => ({ path, through: 'its git directory' })),

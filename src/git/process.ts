@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import type { Control } from './control.js'
 import { lowerPriority } from './priority.js'
-import { prepareStandby, takeStandby } from './standby.js'
+import { startRead } from './standby.js'
 
 /** The call on whose behalf git runs. */
 export interface Supervisor {
@@ -42,8 +42,6 @@ export interface Output extends Exit {
 
 const MAX_STDERR = 16 * 1024
 const MAX_COLLECTED_BYTES = 64 * 1024 * 1024
-
-let runningHere = 0
 
 /** Runs git to its end. For output that is parsed; whatever a caller pages through is streamed. */
 export async function collect(launch: Launch, supervisor: Supervisor): Promise<Output> {
@@ -119,11 +117,7 @@ interface Running {
 function start(launch: Launch, { control, onExit, lock, lowPriority }: Supervisor): Running {
   control.throwIfStopped()
   const started = performance.now()
-  const { git, command, args, env, cwd, isPlainRead } = launch
-  const mayUseStandby = isPlainRead && !lock
-  const child = (mayUseStandby && takeStandby(env, [git, command, ...args])) || spawnGit(launch, lock?.fd)
-  // Under load it would only add a shell to each start.
-  const isAlone = ++runningHere === 1
+  const child = launch.isPlainRead && !lock ? startRead(launch, () => spawnGit(launch)) : spawnGit(launch, lock?.fd)
   const group = child.pid
   let running = group !== undefined
   if (group !== undefined) {
@@ -143,7 +137,6 @@ function start(launch: Launch, { control, onExit, lock, lowPriority }: Superviso
     })
     child.on('close', (code, signal) => {
       running = false
-      runningHere--
       if (group !== undefined) control.forget(group)
       // On SIGTERM git removes its own lock files.
       if (signal && signal !== 'SIGTERM') lock?.onKilled()
@@ -157,8 +150,6 @@ function start(launch: Launch, { control, onExit, lock, lowPriority }: Superviso
     child.stdout.destroy()
     control.endGroup(group)
   }
-  // Not at once: the standby that was taken must first see the end of its input.
-  if (mayUseStandby && isAlone && running) setImmediate(prepareStandby, env, cwd)
   return { child, exited, stop }
 }
 

@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline'
 import { LRUCache } from 'lru-cache'
 import { spawnGit } from './process.js'
 import type { Repository } from './repository.js'
+import { listingStamp } from './stamps.js'
 
 export interface GitObject {
   id: string
@@ -47,11 +48,29 @@ class Resolver {
 // Keyed by reading, because git loads configuration and the shallow boundary only when it starts.
 const resolvers = new LRUCache<number, Resolver>({ max: 16, dispose: (resolver) => resolver.close() })
 
+const foundById = new LRUCache<string, GitObject>({ max: 1000 })
+
 /** Names that resolve in bounded time and cannot make git exit. Others get a process that can be cancelled. */
 const PLAIN_NAME = /^[\w./+-]+([~^]\d{0,3}){0,4}(\^\{(commit|tree)\})?$/
 
 /** The object that a revision names, or undefined. */
 export async function findObject(repo: Repository, name: string): Promise<GitObject | undefined> {
+  const stamp = storeStamp(repo, name)
+  if (stamp === undefined) return lookUp(repo, name)
+  const object = foundById.get(stamp) ?? (await lookUp(repo, name))
+  if (object) foundById.set(stamp, object)
+  return object
+}
+
+/** For a whole object id: a key that changes when the object could have been pruned. */
+function storeStamp({ layout }: Repository, name: string): string | undefined {
+  const isWholeId = name.length === (layout.objectFormat === 'sha1' ? 40 : 64) && /^[0-9a-f]+$/.test(name)
+  if (!isWholeId || layout.hasAlternates) return undefined
+  const stamps = ['pack', name.slice(0, 2)].map((folder) => listingStamp(`${layout.commonDir}/objects/${folder}`))
+  return stamps.includes(undefined) ? undefined : [layout.serial, name, ...stamps].join()
+}
+
+async function lookUp(repo: Repository, name: string): Promise<GitObject | undefined> {
   const line = (PLAIN_NAME.test(name) ? await resolverFor(repo).ask(name) : undefined) ?? (await askOnce(repo, name))
   const [, id, type, size] = /^([0-9a-f]{40,64}) (\w+) (\d+)\n?$/.exec(line) ?? []
   return id && type ? { id, type, size: Number(size) } : undefined

@@ -34,7 +34,6 @@ export function serveMcp(
   })
   app.addHook('preClose', async () => {
     await gateway.drain()
-    await new Promise((resolve) => setImmediate(resolve))
     await handler.close()
   })
 

@@ -52,8 +52,6 @@ export function serveSse(app: FastifyInstance, { gateway }: Services, limits: Li
 
   app.addHook('preClose', async () => {
     await gateway.drain()
-    // The SDK sends a call's response a few ticks after the gateway has answered it.
-    await new Promise((resolve) => setImmediate(resolve))
     for (const { events } of streams.values()) events.end()
   })
 

@@ -23,7 +23,14 @@ function calls(t, inTurn) {
 }
 
 function admitted(t, limits) {
-  const admission = new Admission({ running: 1, runningPerCaller: 1, runningWhileYielding: 1, open: 100, openPerCaller: 100, ...limits })
+  const admission = new Admission({
+    running: 1,
+    runningPerCaller: 1,
+    runningWhileYielding: 1,
+    open: 100,
+    openPerCaller: 100,
+    ...limits,
+  })
   const enterAndRun = (caller, stop, work) => {
     const leave = admission.enter(caller)
     return admission.inTurn(caller, stop, work).finally(leave)
@@ -79,4 +86,21 @@ t.test('writes to one repository run one at a time and in order, beside those to
   await t.rejects(second.done, { code: 'cancelled' })
   await finishAll()
   t.same(started, ['a1', 'b1', 'a3', 'a4'])
+})
+
+t.test('a busy caller yields only while a quiet one is about', async (t) => {
+  const admission = new Admission({
+    running: 9,
+    runningPerCaller: 9,
+    runningWhileYielding: 1,
+    open: 99,
+    openPerCaller: 99,
+  })
+  const leaves = Array.from({ length: 6 }, () => admission.enter('busy'))
+  t.notOk(admission.mustYield('busy'))
+  admission.enter('quiet')()
+  t.ok(admission.mustYield('busy'))
+  t.notOk(admission.mustYield('quiet'))
+  for (const leave of leaves.slice(1)) leave()
+  t.notOk(admission.mustYield('busy'))
 })

@@ -1,0 +1,83 @@
+import { cpSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import t from 'tap'
+import { connectStdio } from '../helpers/gateway.js'
+import { seededRandom } from '../helpers/random.js'
+import { TestRepository, tempFolder } from '../helpers/repository.js'
+
+const STEPS = 36
+/** A file that changed more recently than this is never trusted to stay as it is, so nothing from it is kept. */
+const SETTLE_MS = 25
+
+const root = tempFolder()
+const origin = TestRepository.create({ 'a.c': 'int a() {\n\n\n\n\n  0;\n}\n' }, { path: join(root, 'origin') })
+for (const version of [1, 2, 3]) origin.commit(`Upstream ${version}`, { 'b.txt': `${version}\n` })
+const repo = origin.clone({ path: join(root, 'repo'), flags: ['--depth=2'] })
+const [kept, reference] = [await connectStdio(t, ['--allow-dir', root]), await connectStdio(t, ['--allow-dir', root])]
+const random = seededRandom(7)
+const source = (step) => `int a() {\n\n\n\n\n  ${step};\n}\n`
+
+const OUTSIDE_CHANGES = [
+  (step) => repo.commit(`Commit ${step}`, { 'a.c': source(step) }),
+  (step) => repo.git('commit', '--quiet', '--amend', '--allow-empty', '-m', `Amended ${step}`),
+  () => repo.tryGit('reset', '--quiet', '--hard', 'HEAD~1'),
+  (step) => origin.commit(`Upstream ${step}`, { 'b.txt': `${step}\n` }) && repo.git('fetch', '--quiet'),
+  () => repo.git('fetch', '--quiet', '--deepen=1'),
+  (step) => repo.git('checkout', '--quiet', '-b', `branch-${step}`),
+  () => repo.git('checkout', '--quiet', '--detach'),
+  () => repo.git('gc', '--quiet', '--prune=now'),
+  () => repo.git('tag', '--force', 'mark'),
+  (step) => repo.git('config', 'core.abbrev', String(7 + (step % 5))),
+  (step) => repo.git('config', 'diff.interHunkContext', String(step)),
+  (step) => repo.write({ '.gitattributes': step % 2 ? '*.c -diff\n' : '*.c  diff\n' }),
+  (step) => repo.write({ '.git/info/attributes': step % 2 ? '*.txt binary\n' : '' }),
+  (step) => repo.write({ '.mailmap': `Name ${step} <author@example.com>\n` }),
+  (step) => repo.write({ 'a.c': source(step % 10) }),
+]
+const CALLS = [
+  ['git_log', { max_count: 50 }],
+  ['git_show', { revision: 'HEAD' }],
+  ['git_show', { revision: 'mark' }],
+  ['git_show', { revision: repo.git('rev-parse', 'HEAD~1') }],
+  ['git_show', { revision: 'origin/main' }],
+  ['git_diff', { target: 'origin/main' }],
+  ['git_branch', { branch_type: 'all' }],
+  ['read_file', { path: 'a.c' }],
+  ['code_owners', {}],
+  ['code_hotspots', {}],
+]
+
+const answersOf = (client, { path }) =>
+  Promise.all(CALLS.map(async ([name, args]) => (await client.call(name, { repo_path: path, ...args })).text))
+
+t.test('what plain git did a moment ago shows in the next call', async (t) => {
+  const seen = new Set()
+  for (let step = 0; step < STEPS; step++) {
+    await sleep(SETTLE_MS)
+    await answersOf(kept, repo)
+    // Each kind once, then at random.
+    const change = OUTSIDE_CHANGES[step] ?? random.pick(OUTSIDE_CHANGES)
+    change(step)
+    const answers = await answersOf(kept, repo)
+    // Nothing is kept about a copy at a new path.
+    const copy = { path: join(root, `copy-${step}`) }
+    cpSync(repo.path, copy.path, { recursive: true })
+    t.strictSame(answers, await answersOf(reference, copy), String(change))
+    t.strictSame(answers[0].match(/(?<=^Commit: )\w+/gm), repo.git('rev-list', 'HEAD').split('\n'))
+    rmSync(copy.path, { recursive: true })
+    seen.add(answers.join())
+  }
+  t.ok(seen.size > STEPS / 2, 'most changes changed an answer')
+})
+
+t.test('a commit that was pruned is no longer shown', async (t) => {
+  repo.git('checkout', '--quiet', '--detach')
+  const args = { repo_path: repo.path, revision: repo.commit('Purged', { 'purged.txt': 'x\n' }) }
+  repo.git('reset', '--quiet', '--hard', 'HEAD~1')
+  await sleep(SETTLE_MS)
+  t.match(await kept.text('git_show', args), /Purged/)
+  repo.git('reflog', 'expire', '--expire=now', '--all')
+  repo.git('gc', '--quiet', '--prune=now')
+  t.match(await kept.error('git_show', args), /invalid revision/)
+})
