@@ -43,10 +43,11 @@ export const decodeName = (raw: string): string => Buffer.from(raw, 'latin1').to
 
 /** The files on disk that git is told not to look at: assume-unchanged and skip-worktree. */
 export async function unwatchedFiles(repo: Repository): Promise<string[]> {
-  return (await listIndex(repo))
+  const top = Buffer.from(`${repo.top}/`)
+  return (await listIndex(repo, undefined, [], 'latin1'))
     .filter(({ flag, mode }) => /[a-zS]/.test(flag) && mode !== GITLINK_MODE)
-    .map(({ path }) => path)
-    .filter((path) => entryAt(join(repo.top, path)))
+    .filter(({ path }) => entryAt(Buffer.concat([top, Buffer.from(path, 'latin1')])))
+    .map(({ path }) => decodeName(path))
 }
 
 /** Lends a folder for a throw-away index or object store. */

@@ -1,5 +1,5 @@
 import { GatewayError } from '../errors.js'
-import { readStateFile, type Sequence } from './in-progress.js'
+import { readStateFile, type Sequence, sequenceUnderWay } from './in-progress.js'
 import { MERGE_STYLE } from './merge.js'
 import type { Output } from './process.js'
 import type { Repository, RunOptions } from './repository.js'
@@ -17,6 +17,8 @@ const OPTIONS: RunOptions = {
 }
 // Only the flag beats `pull.twohead`, which can name a program.
 const STRATEGY = '--strategy=ort'
+/** What git appends to the message of a step that stopped. */
+const CONFLICT_HINT = /\n# (-+ >8 -+\n[\s\S]*|Conflicts:(\n#\t.*)*)$/
 
 export function rebase(repo: Repository, onto: string): Promise<Output> {
   const plain = [
@@ -45,9 +47,21 @@ export function replay(
 }
 
 /** A pick that turned out empty can only be skipped. */
-export function continueSequence(repo: Repository, sequence: Sequence, isEmpty: boolean): Promise<Output> {
+export async function continueSequence(repo: Repository, sequence: Sequence, isEmpty: boolean): Promise<Output> {
+  const committed = isEmpty && sequence !== 'merge' ? undefined : await commitKeepingHashLines(repo, sequence)
+  if (committed && !(await sequenceUnderWay(repo))) return committed
   if (sequence === 'merge') return repo.run('commit', ['--no-edit', '--cleanup=strip'])
   return repo.run(sequence, [isEmpty && sequence !== 'rebase' ? '--skip' : '--continue'], OPTIONS)
+}
+
+/** In going on, git drops each line of the message that starts with `#`, as in "#12 Fix". This commits such a one first. */
+async function commitKeepingHashLines(repo: Repository, sequence: Sequence): Promise<Output | undefined> {
+  const message = readStateFile(repo, 'MERGE_MSG')?.replace(CONFLICT_HINT, '') ?? ''
+  if (!/^#/m.test(message) || repo.config.get('core.commentchar') || repo.config.get('core.commentstring'))
+    return undefined
+  if (sequence !== 'rebase') return repo.run('commit', ['--file=-'], { input: message })
+  const isPick = /(^|\n)p(ick)? .*$/.test(readStateFile(repo, 'rebase-merge/done') ?? '')
+  return isPick ? repo.run('commit', ['--reuse-message=REBASE_HEAD']) : undefined
 }
 
 export async function abortSequence(repo: Repository, sequence: Sequence): Promise<void> {

@@ -4,7 +4,7 @@ import { lstatSync, readFileSync, type Stats, statSync } from 'node:fs'
 const SETTLE_MS = 15
 
 /** What is at a path, without following a final link; undefined when nothing is. */
-export function entryAt(path: string): Stats | undefined {
+export function entryAt(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false })
   } catch {

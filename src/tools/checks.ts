@@ -1,5 +1,6 @@
 import { GatewayError } from '../errors.js'
 import { type Additions, addedBlocks, addedFiles } from '../git/additions.js'
+import { readAttribute } from '../git/attributes.js'
 import { readStateFile } from '../git/in-progress.js'
 import type { Repository } from '../git/repository.js'
 import { headOrEmptyTree } from '../git/revisions.js'
@@ -7,7 +8,7 @@ import { oneLine } from '../output/text.js'
 import type { ToolContext } from './context.js'
 
 // A row of `=` alone also underlines a Markdown heading, so only the outer markers count.
-const CONFLICT_MARKER = /^(?:<{7}|>{7})(?: |\r?$)/gm
+const CONFLICT_MARKER = /^(<{7,}|>{7,})(?: |\r?$)/gm
 // The first lines of a new pointer, or the second of a changed one.
 const LFS_POINTER = /^(version https:\/\/git-lfs\S+\n)?oid sha256:[0-9a-f]{64}$/m
 const MOST_SHOWN = 20
@@ -47,16 +48,21 @@ async function findProblems(
     const secrets = findSecrets(text)
       .filter(({ sure }) => sure)
       .map(({ start, kind }) => ({ start, problem: `a secret (${kind})` }))
-    const markers = [...text.matchAll(CONFLICT_MARKER)].map(({ index }) => ({
-      start: index,
-      problem: 'a conflict marker',
-    }))
+    const markers = (await conflictMarkers(repo, path, text)).map((start) => ({ start, problem: 'a conflict marker' }))
     for (const { start, problem } of [...secrets, ...markers].slice(0, MOST_SHOWN)) {
       const line = firstLine + text.slice(0, start).split('\n').length - 1
       findings.push(`${path}:${line}: ${problem}${commit ? `, in commit ${commit}` : ''}`)
     }
   }
   return findings
+}
+
+/** A longer row counts only where an attribute makes git write its markers so. */
+async function conflictMarkers(repo: Repository, path: string, text: string): Promise<number[]> {
+  const rows = [...text.matchAll(CONFLICT_MARKER)].map(({ index, 1: row = '' }) => ({ index, size: row.length }))
+  const hasLonger = rows.some(({ size }) => size > 7)
+  const configured = hasLonger && Number((await readAttribute(repo, 'conflict-marker-size', [path])).get(path))
+  return rows.filter(({ size }) => size === 7 || size === configured).map(({ index }) => index)
 }
 
 function requireLfsUpload({ settings }: Repository, path: string): void {

@@ -57,11 +57,13 @@ export async function mergeFootprint(repo: Repository, commit: string): Promise<
   const head = await headCommit(repo)
   if (head) await requireMergeBase(repo, head, commit)
   const tree = head ? await mergedTree(repo, head, commit) : commit
+  // A file that must make way for a folder is named after its side, which the real merge calls HEAD.
+  const written = (await filesToReach(repo, tree)).map((path) => path.replace(`~${head}`, '~HEAD'))
   return {
     refs: await checkedOutRefs(repo),
     index: true,
     // A merge that fails stashes the local changes and applies them again, which loses their modes and line endings.
-    files: [...(await filesToReach(repo, tree)), ...(await locallyChangedFiles(repo))],
+    files: [...written, ...(await locallyChangedFiles(repo))],
     incoming: [tree],
     merges: true,
   }
@@ -83,7 +85,7 @@ export async function filesOfCommits(repo: Repository, commits: string[], onto: 
   return [...touched, ...(mayBeRenamed ? added : []), ...(await ignoredNamesakes(repo, [...touched, ...added]))]
 }
 
-/** Ignored files that git would overwrite if it followed a renamed folder with one of these files. */
+/** Ignored files that git would overwrite with one of these, in a renamed folder or set aside as `<name>~<side>`. */
 async function ignoredNamesakes(repo: Repository, paths: string[]): Promise<string[]> {
   const tails = new Map<string, Set<string>>()
   for (const names of paths.map((path) => path.split('/'))) {
@@ -91,7 +93,11 @@ async function ignoredNamesakes(repo: Repository, paths: string[]): Promise<stri
       tails.set(name, (tails.get(name) ?? new Set()).add(names.slice(at).join('/')))
   }
   return (await listIgnored(repo))
-    .flatMap((ignored) => [...(tails.get(basename(ignored)) ?? [])].map((tail) => join(dirname(ignored), tail)))
+    .flatMap((ignored) => {
+      const name = basename(ignored)
+      if (/~./.test(name) && tails.has(name.replace(/~.+/, ''))) return [ignored]
+      return [...(tails.get(name) ?? [])].map((tail) => join(dirname(ignored), tail))
+    })
     .filter(
       (path) => !path.startsWith(`${WORKTREES_FOLDER}/`) && entryAt(join(repo.top, path))?.isDirectory() === false,
     )

@@ -20,7 +20,7 @@ export function stateOf(repo) {
     refs: ask('for-each-ref', 'refs/heads', 'refs/tags', 'refs/remotes'),
     head: ask('symbolic-ref', 'HEAD') + ask('rev-parse', '--verify', '-q', 'HEAD'),
     index: ask('ls-files', '--stage', '-v'),
-    status: ask('status', '--porcelain=v2', '--untracked-files=all'),
+    status: ask('--no-optional-locks', 'status', '--porcelain=v2', '--untracked-files=all'),
     stashes: ask('stash', 'list', '--format=%H %gs').split('\n').sort(),
     worktrees: ask('worktree', 'list', '--porcelain'),
     upstreams: ask('config', '--get-regexp', '^branch\\.'),

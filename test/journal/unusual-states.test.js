@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { chmodSync, existsSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startGateway } from '../helpers/gateway.js'
@@ -177,6 +177,39 @@ t.test(
     t.equal(repo.git('ls-files'), 'a.txt\nb.txt')
   },
 )
+
+t.test('an ignored file is saved where git sets a file aside to make way for a folder', async (t) => {
+  const repo = create('set-aside', { '.gitignore': '*~*\n' })
+  repo.git('checkout', '--quiet', '-b', 'side')
+  repo.commit('A folder', { 'lib/a.txt': 'a\n' })
+  repo.git('checkout', '--quiet', 'main')
+  repo.commit('A file', { lib: 'file\n' })
+  const before = stateOf(repo.write({ 'lib~HEAD': 'mine\n' }))
+  for (const [name, args] of [
+    ['git_merge', { revision: 'side' }],
+    ['git_cherry_pick', { commits: ['side'] }],
+  ]) {
+    if ((await call(repo, name, args))._meta?.operation_id) await undo(repo)
+    t.strictSame(stateOf(repo), before, name)
+  }
+})
+
+t.test('an assume-unchanged file whose name is not UTF-8 is not overwritten', async (t) => {
+  const repo = create('assumed-latin', { 'a.txt': 'a\n' })
+  const file = Buffer.from([...Buffer.from(`${repo.path}/`), 0xe9])
+  writeFileSync(file, 'old\n')
+  repo.commit('Latin')
+  repo.git('update-index', '--assume-unchanged', '-z', '--stdin', { input: Buffer.from([0xe9, 0]) })
+  writeFileSync(file, 'precious\n')
+  t.match(await call(repo, 'safe_git_reset'), { isError: true, text: /not UTF-8/ })
+  t.equal(readFileSync(file, 'utf8'), 'precious\n')
+})
+
+t.test('worktrees stay out of status under a .gitignore that lets every folder in', async (t) => {
+  const repo = create('allow-list', { '.gitignore': '*\n!*/\n!.gitignore\n' })
+  await (await startAgent(client, repo.path)).worktree('task')
+  t.equal(repo.git('status', '--short'), '')
+})
 
 const readOnly = (path) => ['-rm', 'sh', '-c', 'mount --bind -o ro "$0" "$0" && exec "$@"', path]
 const skip = spawnSync('unshare', [...readOnly(root), 'true']).status !== 0 && 'needs mount namespaces'

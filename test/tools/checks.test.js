@@ -81,3 +81,17 @@ t.test("an oversized file from a merge's other side hides no secret that the mer
     /would add:\na\.txt:1: a secret \(GH_TOKEN\)\nMend/,
   )
 })
+
+t.test('markers of the size that an attribute asks for are listed and refused; other long rows are not', async (t) => {
+  const repo = create('marker-size', { '.gitattributes': 'a.txt conflict-marker-size=32\n', 'a.txt': 'base\n' })
+  repo.git('checkout', '--quiet', '-b', 'side')
+  repo.commit('Theirs', { 'a.txt': 'theirs\n' })
+  repo.git('checkout', '--quiet', 'main')
+  repo.commit('Ours', { 'a.txt': 'ours\n' })
+  await client.error('git_merge', { repo_path: repo.path, revision: 'side' })
+  t.match(await client.text('list_conflicts', { repo_path: repo.path }), `Lines 1-7:\n${repo.read('a.txt')}`)
+  repo.write({ 'quote.txt': `${'>'.repeat(9)} deep in a thread\n` })
+  const refusal = await client.error('commit', { working_dir: repo.path, message: 'Merge' })
+  t.match(refusal, 'a.txt:1: a conflict marker')
+  t.notMatch(refusal, 'quote.txt')
+})

@@ -86,9 +86,9 @@ async function findHunks(text: AsyncIterable<string>): Promise<Hunk[]> {
   for await (const lines of splitStream(text, '\n')) {
     for (const line of lines) {
       number++
-      if (/^<{7}( |$)/.test(line)) open = { firstLine: number, lines: [] }
+      if (/^<{7,}( |$)/.test(line)) open = { firstLine: number, lines: [] }
       open?.lines.push(line)
-      if (!open || !/^>{7}( |$)/.test(line)) continue
+      if (!open || !/^>{7,}( |$)/.test(line)) continue
       hunks.push(open)
       open = undefined
     }

@@ -1,7 +1,9 @@
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { requireNewBranch } from '../../git/branch.js'
+import { isIgnored } from '../../git/ignore.js'
 import { listTree } from '../../git/objects.js'
 import { branchRef, findBranch } from '../../git/refs.js'
 import { reset } from '../../git/reset.js'
@@ -9,6 +11,7 @@ import { resolveCommit } from '../../git/revisions.js'
 import { entryAt } from '../../git/stamps.js'
 import { readStatus } from '../../git/status.js'
 import { addEmptyWorktree, excludeFolder, listWorktrees, type Worktree } from '../../git/worktree.js'
+import { replaceFile } from '../../journal/atomic-file.js'
 import { newOwner, updateOwners, WORKTREES_FOLDER } from '../../journal/owners.js'
 import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
@@ -47,6 +50,9 @@ export const worktreeAdd = defineTool({
         updateOwners(repo, { [`worktree/${name}`]: newOwner(caller), [`branch/${branch}`]: newOwner(caller, name) })
         await addEmptyWorktree(repo, path, branch, commit)
         await reset(await context.open(path), '--hard', commit)
+        // A rule such as `!*/` in .gitignore beats info/exclude, but not a .gitignore further in.
+        if (repo.layout.workTree === repo.root && !(await isIgnored(repo, `${WORKTREES_FOLDER}/${name}`)))
+          replaceFile(join(repo.root, WORKTREES_FOLDER, '.gitignore'), (temporary) => writeFileSync(temporary, '*\n'))
         return `Worktree created.\n- Path: ${path}\n- Branch: ${branch}\n- Session: ${caller.session?.id}`
       },
     }

@@ -131,3 +131,26 @@ t.test('each agent gets its own stash back, wherever it now stands in the shared
   t.strictSame({ ...stateOf(first), stashes: [] }, { ...before, stashes: [] })
   t.match(repo.git('stash', 'list'), /^stash@\{0\}: On two: [^\n]*$/)
 })
+
+t.test('git_continue keeps the lines of a message that start with #', async (t) => {
+  const [message, author] = ['#12 Fix it\n\n# Why\nBecause.', 'Other Author <other@example.com>']
+  const repo = TestRepository.create({ 'a.txt': 'base\n' }, { path: join(root, 'hash-lines') })
+  const repo_path = repo.path
+  repo.git('checkout', '--quiet', '-b', 'side')
+  repo.commit(message, { 'a.txt': 'theirs\n' }, { author })
+  const side = repo.commit('Next', { 'b.txt': 'b\n' })
+  repo.git('checkout', '--quiet', 'main')
+  repo.commit('Ours', { 'a.txt': 'ours\n' })
+  for (const [start, name, args, made, by] of [
+    [side, 'git_rebase', { onto: 'main' }, 'HEAD~1', author],
+    ['main', 'git_cherry_pick', { commits: ['main..side'] }, 'HEAD~1', author],
+    ['main', 'git_cherry_pick', { commits: ['side~1'] }, 'HEAD', author],
+    ['main', 'git_merge', { revision: 'side', message }, 'HEAD', 'Test Author <author@example.com>'],
+  ]) {
+    repo.git('checkout', '--quiet', '-B', 'work', start)
+    await client.error(name, { repo_path, ...args })
+    repo.write({ 'a.txt': 'resolved\n' }).git('add', '.')
+    t.match(await client.text('git_continue', { repo_path }), 'is complete')
+    t.equal(repo.git('log', '-1', '--format=%an <%ae> %B', made), `${by} ${message}\n`, name)
+  }
+})
