@@ -50,7 +50,7 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
     schedule?.follow([])
     await http?.close()
     await gateway.drain()
-    await Promise.all([gateway.pool.close(), store.close()])
+    await Promise.all([gateway.executor.pool.close(), store.close()])
     log.lifecycle.info(`shutting down reason=${reason}`)
     exitWhenFlushed(0)
   }
@@ -94,7 +94,11 @@ async function openStore(redisUrl: string | undefined, log: Log): Promise<Store>
   )
 }
 
-async function measure({ pool, admission }: Gateway, store: Store, observers: Observer[]): Promise<Metrics> {
+async function measure(
+  { executor: { pool, admission } }: Gateway,
+  store: Store,
+  observers: Observer[],
+): Promise<Metrics> {
   const { Metrics } = await import('../observability/metrics.js')
   const metrics = new Metrics()
   observers.push((record) => metrics.onCall(record))

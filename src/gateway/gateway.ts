@@ -4,27 +4,19 @@ import { GatewayError } from '../errors.js'
 import type { CallRecord, Observer } from '../observability/record.js'
 import { Redactor } from '../output/redact.js'
 import type { Store } from '../store/store.js'
-import type { Session, ToolSettings } from '../tools/context.js'
+import type { Session } from '../tools/context.js'
 import { findTool, TOOLS } from '../tools/table.js'
-import type { Answer, Task } from '../tools/task.js'
 import type { Tool } from '../tools/tool.js'
-import { Admission } from './admission.js'
 import { readArguments } from './arguments.js'
 import type { Call, Client, Reply } from './call.js'
 import { Confirmations } from './confirmations.js'
+import { Executor, type ExecutorConfig } from './executor.js'
 import { failureText } from './failure-text.js'
 import type { Policy } from './policy.js'
-import { CALLS_PER_WORKER, Pool } from './pool.js'
 import { Sessions } from './sessions.js'
-import { Stop } from './stop.js'
-import { WriteQueues } from './write-queues.js'
 
-export interface GatewayConfig {
-  workers: number
-  /** For a call of each effect, waiting included. */
-  seconds: { read: number; write: number; transfer: number; confirmation: number }
-  queuePerCaller: number
-  tools: ToolSettings
+export interface GatewayConfig extends ExecutorConfig {
+  seconds: ExecutorConfig['seconds'] & { confirmation: number }
 }
 
 /** The one path of every tool call, resource read and prompt, whatever the transport. */
@@ -32,29 +24,17 @@ export class Gateway {
   /** Replaced on reload; a call keeps the one it began with. */
   policy: Policy
   readonly config: GatewayConfig
-  readonly pool: Pool
-  readonly admission: Admission
+  readonly executor: Executor
   readonly #observer: Observer
   readonly #redactor: Redactor
   readonly #sessions: Sessions
   readonly #confirmations: Confirmations
-  readonly #writes = new WriteQueues()
   readonly #inFlight = new Set<Promise<Reply>>()
 
   constructor(config: GatewayConfig, policy: Policy, store: Store, observer: Observer, logger: Logger) {
-    const running = config.workers * CALLS_PER_WORKER
     this.config = config
     this.policy = policy
-    this.pool = new Pool(config.workers, config.tools, (error) =>
-      logger.error({ err: error }, 'a worker ended and is replaced'),
-    )
-    this.admission = new Admission({
-      running,
-      runningPerCaller: Math.ceil(running * 0.75),
-      runningWhileYielding: Math.max(config.workers - 1, 1) * 3,
-      open: config.queuePerCaller * 4,
-      openPerCaller: config.queuePerCaller,
-    })
+    this.executor = new Executor(config, logger)
     this.#observer = observer
     this.#redactor = new Redactor(config.tools.redactPatterns)
     this.#sessions = new Sessions(store)
@@ -162,7 +142,13 @@ export class Gateway {
     const fallback = declaration.session === 'required' ? session?.root : undefined
     const target = declaration.withoutRepository ? undefined : policy.target(scope, named ?? fallback)
     const caller = { principal: principal.name, author: principal.author, session }
-    const answer = await this.#execute(call, tool, record, { args, target, scope, caller, confirmed: pending?.digest })
+    const answer = await this.executor.run(call, tool, record, {
+      args,
+      target,
+      scope,
+      caller,
+      confirmed: pending?.digest,
+    })
 
     const { repository, operationId } = record.trace ?? {}
     switch (answer.kind) {
@@ -190,49 +176,6 @@ export class Gateway {
         return { ...answer, operationId }
       case 'located':
         throw new Error('The worker only located the repository')
-    }
-  }
-
-  async #execute(
-    call: Call,
-    tool: Tool,
-    record: CallRecord,
-    content: Pick<Task, 'args' | 'target' | 'scope' | 'caller' | 'confirmed'>,
-  ): Promise<Answer> {
-    const { effect } = tool.declaration
-    const caller = content.caller.principal
-    const leave = this.admission.enter(caller)
-    const stop = new Stop(this.config.seconds[effect])
-    const cancel = (): void => stop.cancel()
-    if (call.signal?.aborted) cancel()
-    call.signal?.addEventListener('abort', cancel)
-    const entered = performance.now()
-    const task: Task = {
-      ...content,
-      requestId: record.requestId,
-      tool: tool.name,
-      control: stop.control.cells,
-      deadline: stop.deadline,
-      wantsProgress: call.onProgress !== undefined,
-    }
-    const run = (locateOnly: boolean): Promise<Answer> =>
-      this.admission.inTurn(caller, stop, async () => {
-        record.waitedSeconds = (performance.now() - entered) / 1000
-        // A write keeps its pace, since others may be waiting for its lock.
-        const lowPriority = effect === 'read' && (call.kind === 'task' || this.admission.mustYield(caller))
-        const { answer, trace } = await this.pool.run({ ...task, locateOnly, lowPriority }, stop, call.onProgress)
-        record.trace = trace
-        return answer
-      })
-    try {
-      if (effect === 'read' || !task.target) return await run(false)
-      const located = await run(true)
-      if (located.kind !== 'located') return located
-      return await this.#writes.inTurn(`${effect} ${record.trace?.repository?.commonDir}`, stop, () => run(false))
-    } finally {
-      call.signal?.removeEventListener('abort', cancel)
-      stop.finish()
-      leave()
     }
   }
 }

@@ -7,7 +7,7 @@ import type { Services } from './services.js'
 export function serveProbes(app: FastifyInstance, { gateway, metrics }: Services, isStopping: () => boolean): void {
   app.get('/health', { config: { public: true } }, () => ({ status: 'ok', server: SERVER_INFO }))
   app.get('/ready', { config: { public: true } }, (_, reply) => {
-    const status = isStopping() ? 'stopping' : gateway.pool.threads.length === 0 ? 'no workers' : 'ready'
+    const status = isStopping() ? 'stopping' : gateway.executor.pool.threads.length === 0 ? 'no workers' : 'ready'
     return reply.code(status === 'ready' ? 200 : 503).send({ status })
   })
   app.get('/metrics', async (request, reply) => {
