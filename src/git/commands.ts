@@ -37,13 +37,11 @@ const COMMANDS = {
   commit: { flags: ['--quiet', '--no-status', '--cleanup=whitespace'], hooks: COMMIT_HOOKS, signs: true, writes: true },
   config: {},
   diff: { flags: PATCH },
-  'diff-files': { flags: DIFF },
   'diff-index': { flags: DIFF },
   'diff-tree': { flags: PATCH },
   fetch: { flags: ['--no-recurse-submodules', '--no-auto-gc', '--no-write-fetch-head', '--refmap='] },
   'for-each-ref': {},
   grep: { flags: ['--no-color', '--no-textconv', '--no-column', '--no-recurse-submodules', '--full-name'] },
-  'hash-object': { flags: ['--no-filters'] },
   lfs: {},
   log: { flags: LOG },
   'ls-files': {},
@@ -59,7 +57,6 @@ const COMMANDS = {
   'merge-file': {},
   'merge-tree': {},
   'pack-objects': {},
-  'patch-id': {},
   push: { flags: ['--no-signed', '--no-follow-tags', '--recurse-submodules=no'], hooks: ['pre-push'], writes: true },
   'read-tree': {},
   rebase: { hooks: ['pre-rebase', 'post-rewrite'], signs: true, writes: true },
@@ -72,11 +69,9 @@ const COMMANDS = {
   status: { flags: ['--ignore-submodules=dirty', '--no-column'] },
   'symbolic-ref': { writes: true },
   tag: { signs: true, writes: true },
-  'unpack-objects': {},
   'update-index': {},
   'update-ref': { writes: true },
   worktree: { writes: true },
-  'write-tree': {},
 } satisfies Record<string, Rules>
 
 export type Command = keyof typeof COMMANDS

@@ -24,6 +24,8 @@ export interface Launch {
   isPlainRead?: boolean
   input?: string | Buffer | undefined
   lowPriority?: boolean | undefined
+  /** Git fails with `too_large` rather than allocate more than this at once. */
+  maxAllocation?: number | undefined
   /** Of a stream; UTF-8 unless given. */
   encoding?: BufferEncoding | undefined
   /** Exit codes that are answers rather than failures, besides 0. */
@@ -95,6 +97,8 @@ export function gitFailure(command: string, { code, stderr, stdout = '' }: Exit 
       `git ${command}: another git process holds ${lock}. Retry; if no git is running there, delete that file.`,
     )
   }
+  if (/attempting to allocate \d+ over limit/.test(reason))
+    return new GatewayError('too_large', `git ${command}: ${reason}`)
   if (/from promisor remote|lazy fetching disabled/.test(reason)) {
     return new GatewayError(
       'git_failed',
@@ -155,13 +159,13 @@ function start(launch: Launch, { control, onExit, lock, lowPriority }: Superviso
 
 /** In a process group of its own, so that one signal reaches whatever git has started. */
 export function spawnGit(
-  { git, command, args, cwd, env, input }: Launch,
+  { git, command, args, cwd, env, input, maxAllocation }: Launch,
   lockFd?: number,
 ): ChildProcessWithoutNullStreams {
   try {
     return spawn(git, [command, ...args], {
       cwd,
-      env,
+      env: maxAllocation ? { ...env, GIT_ALLOC_LIMIT: String(maxAllocation) } : env,
       detached: true,
       stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe', ...(lockFd === undefined ? [] : [lockFd])],
     }) as ChildProcessWithoutNullStreams

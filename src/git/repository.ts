@@ -21,7 +21,7 @@ export interface GitContext extends Supervisor {
   note(text: string): void
 }
 
-export interface RunOptions extends Pick<Launch, 'input' | 'okCodes' | 'lowPriority' | 'encoding'> {
+export interface RunOptions extends Pick<Launch, 'input' | 'okCodes' | 'lowPriority' | 'encoding' | 'maxAllocation'> {
   env?: Record<string, string>
   overrides?: profile.Overrides
 }

@@ -1,9 +1,12 @@
 import { oneLine } from '../output/text.js'
-import { type Change, readChange } from './diff.js'
+import { type Change, readChange, treeChanges } from './diff.js'
 import { COMMIT_FORMAT, type Commit } from './log.js'
 import type { Repository } from './repository.js'
+import { findObject } from './resolver.js'
+import { emptyTree, findCommit } from './revisions.js'
 
 const COMMIT_FIELDS = COMMIT_FORMAT.format.split('%x00').length - 1
+const MAX_LOADED_BYTES = 64 * 1024 * 1024
 const FILE_HEADER =
   /^(?:diff --git |index |--- |\+\+\+ |similarity index |(?:rename|copy) (?:from|to) |(?:new|deleted) file mode )/
 
@@ -14,11 +17,17 @@ export interface ShownCommit {
   patch: AsyncGenerator<string>
 }
 
-/** A commit with its patch against the first parent, from one process. Read `patch` to its end, or return it. */
-export async function showCommit(repo: Repository, id: string): Promise<ShownCommit> {
+/**
+ * A commit with its patch against the first parent, from one process. Read `patch` to its end, or return it.
+ * Unless it is told which files to leave out, it fails with `too_large` at one that git would load whole.
+ */
+export async function showCommit(repo: Repository, id: string, without?: string[]): Promise<ShownCommit> {
   const format = `--format=${COMMIT_FORMAT.format}`
   const diff = ['--diff-merges=first-parent', '--find-renames', '--raw', '--patch', '--unified=3', '-z']
-  const chunks = repo.stream('log', ['--max-count=1', '--no-mailmap', format, ...diff, id, '--'])
+  const excluded = (without ?? []).map((path) => `:(exclude,literal)${path}`)
+  // `--sparse` keeps a commit all of whose files are left out.
+  const args = ['--max-count=1', '--no-mailmap', '--full-history', '--sparse', format, ...diff, id, '--', ...excluded]
+  const chunks = repo.stream('log', args, { maxAllocation: without ? undefined : MAX_LOADED_BYTES })
   // NUL-terminated fields come first: the commit, an empty one, the changes, and another empty one.
   const fields: string[] = []
   let rest = ''
@@ -44,6 +53,22 @@ export async function showCommit(repo: Repository, id: string): Promise<ShownCom
     at = next
   }
   return { commit, changes, patch: withPlainHeaders(rest, chunks, changes) }
+}
+
+/** Git loads an added or deleted file whole, even one that it then calls binary. */
+export async function filesTooLargeToShow(repo: Repository, id: string): Promise<string[]> {
+  const changes = await treeChanges(repo, (await findCommit(repo, `${id}^`)) ?? emptyTree(repo), id)
+  const [before, after] = [new Set(changes.map(({ oldId }) => oldId)), new Set(changes.map((change) => change.id))]
+  const paths: string[] = []
+  for (const change of changes) {
+    // A file that was only moved is never loaded.
+    const blob =
+      change.status === 'A'
+        ? !before.has(change.id) && change.id
+        : change.status === 'D' && !after.has(change.oldId) && change.oldId
+    if (blob && ((await findObject(repo, blob))?.size ?? 0) >= MAX_LOADED_BYTES) paths.push(change.path)
+  }
+  return paths
 }
 
 /** Replaces git's header of each file. The names come from the raw list, where git does not quote them. */

@@ -4,8 +4,9 @@ import type { Launch } from './process.js'
 
 type Environment = Record<string, string>
 
-// Each line of input becomes one argument as it is: the shell expands and evaluates nothing.
-const BECOME_PROGRAM = 'while IFS= read -r word; do set -- "$@" "$word"; done; [ $# -gt 0 ] && exec "$@"'
+// After the first, each line of input becomes one argument as it is: the shell expands and evaluates nothing.
+const BECOME_PROGRAM =
+  'read -r GIT_ALLOC_LIMIT || exit; export GIT_ALLOC_LIMIT; while IFS= read -r word; do set -- "$@" "$word"; done; exec "$@"'
 /** A shell reads a byte at a time. */
 const MOST_BYTES = 2000
 const GAP_MS = 3
@@ -24,8 +25,8 @@ let lastEnded = 0
  * Forking Node takes longer than most reads take git. So one process is forked ahead, and becomes the next git with
  * the same environment and folder. `spawnNow` is for when none is ready.
  */
-export function startRead({ git, command, args, env, cwd }: Launch, spawnNow: () => Child): Child {
-  const child = take(env, [git, command, ...args]) ?? spawnNow()
+export function startRead({ git, command, args, env, cwd, maxAllocation = 0 }: Launch, spawnNow: () => Child): Child {
+  const child = take(env, [String(maxAllocation), git, command, ...args]) ?? spawnNow()
   // When reads follow each other without a gap, the only idle time is while git runs. Under load there is none.
   if (++running === 1 && performance.now() - lastEnded < GAP_MS) setImmediate(prepare, env, cwd)
   child.once('close', () => {

@@ -25,7 +25,7 @@ export interface Status {
 const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, '2': 9, u: 10, '?': 1 }
 const FILE_MODE = /^1[02]0\d{3}$/
 
-export function parseStatus(text: string): Status {
+function parseStatus(text: string): Status {
   const status: Status = { branch: undefined, head: undefined, entries: [] }
   const lines = splitFields(text).values()
   for (const line of lines) {

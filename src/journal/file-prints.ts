@@ -16,7 +16,7 @@ export type OnFile = (path: string, absolute: string, stats: Stats, print: FileP
 export const LINK_MODE = 0o120000
 const SMALL_FILE_BYTES = 256 * 1024
 
-export const formatPrint = ({ mode, id }: FilePrint): string => `${mode.toString(8)} ${id}`
+const formatPrint = ({ mode, id }: FilePrint): string => `${mode.toString(8)} ${id}`
 
 export function parsePrint(text: string): FilePrint {
   const [mode = '', id = ''] = text.split(' ')

@@ -6,8 +6,8 @@ import {
 } from '@modelcontextprotocol/server'
 
 export const MAX_DEPTH = 32
-export const MAX_BATCH = 100
-export const PARSE_ERROR = -32700
+const MAX_BATCH = 100
+const PARSE_ERROR = -32700
 export const INVALID_REQUEST = -32600
 
 /** Input that is no usable JSON-RPC. */

@@ -29,3 +29,21 @@ t.test('git_show of a 200 MB change raises the peak of memory by under 100 MB', 
   const [, peak] = await until(() => /peak (\d+)\n/.exec(gateway.stderr))
   t.ok(peak * 1024 - before < 100 * MEGABYTE, `it rose by ${Math.round((peak * 1024 - before) / MEGABYTE)} MB`)
 })
+
+t.test('a file that git would load whole is left out of git_show, and the rest is shown', async (t) => {
+  const repo = TestRepository.create({ 'a.txt': 'one\n' })
+  const filler = 'line\n'.repeat(3000)
+  const added = repo.commit('Large', { 'a.txt': filler, 'm.txt': 'x\n'.repeat(33 * MEGABYTE), 'z.txt': 'last\n' })
+  repo.commit('Only that', { 'm.txt': null })
+  const client = await (await startGateway(t, ['-r', repo.path])).connect()
+  const shown = await client.text('git_show', { repo_path: repo.path, revision: added })
+  t.equal(
+    shown.slice(shown.indexOf('\n--- a.txt'), shown.indexOf('\nNote:')),
+    `\n--- a.txt\n+++ a.txt\n@@ -1 +1,3000 @@\n-one\n${filler.replaceAll('line', '+line')}\n--- /dev/null\n+++ z.txt\n@@ -0,0 +1 @@\n+last\n`,
+  )
+  t.match(shown, /Note: Left out for their size: m\.txt/)
+  t.match(
+    await client.text('git_show', { repo_path: repo.path, revision: 'HEAD' }),
+    /Message: Only that\n\nNote: Left out/,
+  )
+})

@@ -6,8 +6,8 @@ import type { Repository } from '../../git/repository.js'
 import type { GitObject } from '../../git/resolver.js'
 import { findObject } from '../../git/resolver.js'
 import { resolveObject } from '../../git/revisions.js'
-import { showCommit } from '../../git/show.js'
-import { oneLine } from '../../output/text.js'
+import { filesTooLargeToShow, showCommit } from '../../git/show.js'
+import { listSome, oneLine } from '../../output/text.js'
 import { defineTool, type Repeatable } from '../define.js'
 import { RepoPath, text } from '../schemas.js'
 import { commitEntry } from './commit-entry.js'
@@ -31,18 +31,39 @@ export const gitShow = defineTool({
 
 function commitWithPatch(repo: Repository, id: string): Repeatable {
   let paths: string[] = []
+  async function* shown(without?: string[]): AsyncGenerator<string> {
+    const { commit, changes, patch } = await showCommit(repo, id, without)
+    paths = changes.flatMap(({ oldPath, path }) => [oldPath, path])
+    if (repo.layout.shallow && commit.parents === '') {
+      repo.context.note("This is a shallow clone: if this commit's parent was cut off, every file shows as added.")
+    }
+    let entry = commitEntry(commit)
+    for await (const chunk of notingHiddenText(repo, patch, async () => changes)) {
+      yield entry + chunk
+      entry = ''
+    }
+  }
   return {
     version: id,
     async *text() {
-      const { commit, changes, patch } = await showCommit(repo, id)
-      paths = changes.flatMap(({ oldPath, path }) => [oldPath, path])
-      if (repo.layout.shallow && commit.parents === '') {
-        repo.context.note("This is a shallow clone: if this commit's parent was cut off, every file shows as added.")
-      }
-      let entry = commitEntry(commit)
-      for await (const chunk of notingHiddenText(repo, patch, async () => changes)) {
-        yield entry + chunk
-        entry = ''
+      let sent = 0
+      try {
+        for await (const chunk of shown()) {
+          sent += chunk.length
+          yield chunk
+        }
+      } catch (error) {
+        if (!(error instanceof GatewayError) || error.code !== 'too_large') throw error
+        const large = await filesTooLargeToShow(repo, id)
+        if (large.length > 0)
+          repo.context.note(
+            `Left out for their size: ${listSome(large)}. git_show <commit>:<path> reads a file of any size.`,
+          )
+        // The second run starts with the same text as the first.
+        for await (const chunk of shown(large)) {
+          yield chunk.slice(Math.max(0, sent))
+          sent -= chunk.length
+        }
       }
     },
     // Attributes decide what counts as binary, and how hunks are headed.
