@@ -38,10 +38,14 @@ function worksIn(repo, rounds) {
       .slice(0, 1)
   const logMarks = (count) => repo.git('rev-list', `-${Math.min(count, 10)}`, 'HEAD').split('\n')
   const showMarks = (id) => [id, ...firstFile('show', id)]
-  return [
+  const repeated = [
     { label: 'git_log 10, repeated', work: 'log', argument: () => 10, marks: logMarks, repeated: true },
     { label: 'git_log 100, repeated', work: 'log', argument: () => 100, marks: logMarks, repeated: true },
     { label: 'git_show, repeated', work: 'show', argument: () => shown, marks: showMarks, repeated: true },
+  ]
+  return [
+    ...repeated,
+    ...repeated.map((work) => ({ ...work, label: `${work.label} back to back`, callsInARow: 3 })),
     { label: 'git_status', work: 'status', argument() {}, marks: () => [branch] },
     { label: 'git_diff HEAD~3', work: 'diff', argument: () => base, marks: () => firstFile('diff', base) },
     { label: 'git_branch', work: 'branch', argument() {}, marks: () => [branch] },
@@ -66,7 +70,7 @@ function withFreshHead(repo, count) {
   }
 }
 
-async function compare({ label, work, argument, marks, repeated }, contenders, rounds) {
+async function compare({ label, work, argument, marks, repeated, callsInARow = 1 }, contenders, rounds) {
   const times = contenders.map(() => [])
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
     const given = argument()
@@ -75,6 +79,8 @@ async function compare({ label, work, argument, marks, repeated }, contenders, r
       // Whoever goes first after a change warms the disk cache for the rest, so that place rotates.
       const at = (offset + round + WARM_UP_ROUNDS) % contenders.length
       await sleep(PAUSE_MS)
+      // The last of a row is timed: by then the server is awake and in the processor's caches.
+      for (let earlier = 1; earlier < callsInARow; earlier++) await contenders[at].ask(work, given)
       const { ms, result } = await timed(() => contenders[at].ask(work, given))
       // Peers may shorten ids.
       for (const mark of expected) {
