@@ -4,6 +4,7 @@ import type { Text } from '../src/tools/define.js'
 import { findTool } from '../src/tools/table.js'
 import type { Answer, Outcome, Task } from '../src/tools/task.js'
 import type { PromptContent } from '../src/tools/tool.js'
+import { workflowErrorText } from '../src/tools/workflow/error-text.js'
 import { CallState, settings } from './call-state.js'
 import { diagnose } from './diagnose.js'
 import { hideHostPaths, presentEnvelope, presentJson, presentPrompt, presentResource } from './present-json.js'
@@ -63,7 +64,8 @@ async function failure(thrown: unknown, call: CallState): Promise<Answer> {
   if (!known) {
     return { kind: 'failure', code: 'internal', text: '', detail: error instanceof Error ? error.stack : String(error) }
   }
-  const { code, message } = known
-  const text = await presentMessage(call.tool.toolset === 'telemetry' ? hideHostPaths(message) : message, call)
-  return { kind: 'failure', code, text }
+  const { toolset } = call.tool
+  const message = toolset === 'workflow' ? workflowErrorText(known) : known.message
+  const text = await presentMessage(toolset === 'telemetry' ? hideHostPaths(message) : message, call)
+  return { kind: 'failure', code: known.code, text }
 }

@@ -51,6 +51,6 @@ t.test('six agents in one tree each commit their own paths', async (t) => {
   t.match(await clients[0].error('commit', { working_dir: repo.path, message: 'x', paths: [''] }), /cannot be empty/)
   t.equal(
     await clients[0].error('commit', { working_dir: repo.path, message: 'x', paths: ['0.txt'] }),
-    'nothing to commit',
+    'git error: nothing to commit',
   )
 })

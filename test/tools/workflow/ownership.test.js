@@ -213,9 +213,9 @@ t.test('a failed worktree_add leaves nothing behind', async (t) => {
   rmSync(join(repo.path, '.git/objects', blob.slice(0, 2), blob.slice(2)))
   const before = stateOf(repo.write({ 'untracked.txt': 'u\n' }))
   const failures = [
-    [{ base_branch: 'broken' }, /git reset: .*lost\.txt/],
-    [{ base_branch: 'main' }, `base_branch has uncommitted changes: main at ${repo.path}`],
-    [{ branch: 'main' }, 'branch already exists: main'],
+    [{ base_branch: 'broken' }, /^git error: git reset: .*lost\.txt/],
+    [{ base_branch: 'main' }, `git error: base_branch has uncommitted changes: main at ${repo.path}`],
+    [{ branch: 'main' }, 'git error: branch already exists: main'],
     [{ branch: 'main/x' }, /exists/],
     [{ branch: 'a..b' }, /Invalid branch name/],
     [{ name: '../out' }, /Invalid worktree name/],
@@ -226,7 +226,7 @@ t.test('a failed worktree_add leaves nothing behind', async (t) => {
   t.strictSame(stateOf(repo), before)
   t.notOk(existsSync(join(repo.path, '.worktrees')))
   await agent.worktree('w')
-  t.match(await agent.error('worktree_add', { name: 'w', branch: 'v' }), 'worktree already exists: w')
+  t.equal(await agent.error('worktree_add', { name: 'w', branch: 'v' }), 'worktree already exists: w')
 })
 
 t.test('a conflicting merge is rolled back and names the files', async (t) => {
@@ -239,7 +239,7 @@ t.test('a conflicting merge is rolled back and names the files', async (t) => {
   t.strictSame(stateOf(repo), before)
   t.equal(
     await agent.error('merge', { branch: 'w', into_branch: 'dev' }),
-    "must be on branch 'dev' to merge, currently on 'main'",
+    "git error: must be on branch 'dev' to merge, currently on 'main'",
   )
   t.match(
     await agent.error('merge', { branch: 'w', into_branch: 'main', working_dir: create('unrelated').path }),

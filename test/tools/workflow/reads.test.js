@@ -55,7 +55,10 @@ t.test('status, log and diff', async (t) => {
     /changed.*\n\ndiff --git .*\nindex .*\n\.\.\. \(truncated, showing 2\/9 lines\)$/,
   )
   t.equal(await text('diff', { staged: true, paths: ['a.txt'] }), 'No changes.')
-  t.match(await error('diff', { staged: true, commit_range: 'HEAD' }), /cannot be given together/)
+  t.match(
+    await error('diff', { staged: true, commit_range: 'HEAD' }),
+    /^staged and commit_range cannot be given together/,
+  )
   t.match(await error('diff', { paths: ['../origin/a.txt', 'a.txt'] }), /outside the repository/)
   for (const [name, field] of [
     ['diff', 'commit_range'],
@@ -91,7 +94,7 @@ t.test('the tools that return JSON', async (t) => {
   })
   t.equal(
     await error('reset_target', { steps_back: 2 }),
-    'history too shallow: requested 2 steps, only 2 commits reachable',
+    'git error: history too shallow: requested 2 steps, only 2 commits reachable',
   )
   t.strictSame(await json('worktree_state', { branch: 'topic' }), {
     clean: false,
@@ -118,9 +121,9 @@ t.test('fetch writes only tracking refs and new tags, whatever its refspec', asy
     '+refs/heads/main:refs/tags/local-only',
     '--upload-pack=x',
   ]) {
-    t.match(await error('fetch', { refspec }), /^invalid refspec/)
+    t.match(await error('fetch', { refspec }), /^git error: invalid refspec/)
   }
-  t.match(await error('fetch', { remote: origin.path }), /^invalid remote name/)
+  t.match(await error('fetch', { remote: origin.path }), /^git error: invalid remote name/)
   t.match(await text('fetch'), /main\s+-> origin\/main/)
   await text('fetch', { refspec: 'refs/pull/7/head' })
   t.equal(repo.git('rev-parse', 'origin/pull/7/head'), upstream)
