@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { importCommits } from '../helpers/fast-import.js'
+import { allEnded } from '../helpers/held-git.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
 import { gitTotals, linesOf, startTelemetry } from '../helpers/telemetry.js'
+import { until } from '../helpers/wait.js'
 
 const START = 1_700_000_000
 const ALL = { since: '2000-01-01' }
@@ -174,4 +176,22 @@ t.test('a deadline gives a partial answer with progress, and the work is kept', 
   const next = await startTelemetry(t, [], slow)
   await equalsGit(t, next, repo, 'the next call finishes')
   t.equal((await commitsIndexed(slow)) + (await commitsIndexed(next)), 400)
+})
+
+t.test('a cancelled fill ends its git, and the next caller takes the work over', async (t) => {
+  const folder = tempFolder()
+  const [hang, pids] = [join(folder, 'hang'), join(folder, 'pids')]
+  writeFileSync(hang, '')
+  const own = await startTelemetry(t, [], { env: gitWith(`[ ! -e '${hang}' ] || { echo $$ >> '${pids}'; sleep 60; }`) })
+  const repo = importCommits(own.newRepo(), manyCommits(400))
+  const controller = new AbortController()
+  const cancelled = t.rejects(
+    own.client.call('get_developer_velocity', { repo_path: repo.path, ...ALL }, { signal: controller.signal }),
+  )
+  await until(() => existsSync(pids))
+  controller.abort()
+  await cancelled
+  await allEnded(readFileSync(pids, 'utf8').trim().split('\n').map(Number))
+  rmSync(hang)
+  await equalsGit(t, own, repo, 'the next call')
 })
