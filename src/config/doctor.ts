@@ -83,7 +83,7 @@ async function tryRedis(url: string): Promise<string> {
   try {
     await store.set('doctor:probe', '', 5)
     await store.take('doctor:probe')
-    await store.count('doctor:count', 1, 5000)
+    await store.count('doctor:count', 5000)
   } catch {
     // The store has kept the cause.
   } finally {

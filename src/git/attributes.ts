@@ -2,10 +2,10 @@ import { dirname, join } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { listSome } from '../output/text.js'
 import { configPath } from './config.js'
-import { withScratchFolder } from './index-file.js'
 import { allowedFilters } from './profile.js'
 import { joinFields, splitFields } from './records.js'
 import type { Repository } from './repository.js'
+import { withScratchFolder } from './scratch.js'
 import { entryAt, readIfFile } from './stamps.js'
 
 /** The paths for which an attribute is specified, with its value: as the working tree has it, or as `tree` would. */

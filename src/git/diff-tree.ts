@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { CountRules } from './count-rules.js'
-import { withScratchFolder } from './index-file.js'
 import { type CountedChange, NUMSTAT_FLAGS, parseNumstat, pathsAfter } from './numstat.js'
 import { splitStream } from './records.js'
 import type { Repository } from './repository.js'
+import { withScratchFolder } from './scratch.js'
 import { streamUntil } from './stream-until.js'
 
 // Git allocates and frees every blob. By default glibc returns that memory each time, which costs a seventh of the run.

@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { GITLINK_MODE, parseChanges } from './diff.js'
 import type { Overrides } from './profile.js'
 import { splitFields } from './records.js'
@@ -48,16 +45,6 @@ export async function unwatchedFiles(repo: Repository): Promise<string[]> {
     .filter(({ flag, mode }) => /[a-zS]/.test(flag) && mode !== GITLINK_MODE)
     .filter(({ path }) => entryAt(Buffer.concat([top, Buffer.from(path, 'latin1')])))
     .map(({ path }) => decodeName(path))
-}
-
-/** Lends a folder for a throw-away index or object store. */
-export async function withScratchFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = mkdtempSync(join(tmpdir(), 'git-mcp-gateway-'))
-  try {
-    return await use(folder)
-  } finally {
-    rmSync(folder, { recursive: true, force: true })
-  }
 }
 
 /** The blobs that only the index may hold. */

@@ -2,7 +2,7 @@ import { literal } from './paths.js'
 import { recordFormat, splitLines } from './records.js'
 import type { Repository } from './repository.js'
 
-const COMMIT = recordFormat(
+export const COMMIT_FORMAT = recordFormat(
   {
     id: '%H',
     shortId: '%h',
@@ -20,7 +20,7 @@ const COMMIT = recordFormat(
   '%x00',
 )
 
-export type Commit = ReturnType<typeof COMMIT.parse>[number]
+export type Commit = ReturnType<typeof COMMIT_FORMAT.parse>[number]
 
 export interface LogQuery {
   /** Object ids, `^id` to leave out, or switches such as `--branches`. */
@@ -48,7 +48,9 @@ export function walkArguments({ revisions, maxCount, since, until, firstParent, 
 
 /** Commits, newest first, in batches as git finds them. */
 export function streamCommits(repo: Repository, query: LogQuery): AsyncGenerator<Commit[]> {
-  return COMMIT.read(repo.stream('log', [`--format=${COMMIT.format}`, '--no-mailmap', ...walkArguments(query)]))
+  return COMMIT_FORMAT.read(
+    repo.stream('log', [`--format=${COMMIT_FORMAT.format}`, '--no-mailmap', ...walkArguments(query)]),
+  )
 }
 
 export async function listCommits(repo: Repository, query: LogQuery): Promise<Commit[]> {
@@ -66,8 +68,6 @@ export async function readCommit(repo: Repository, id: string): Promise<Commit> 
 export async function countCommits(repo: Repository, query: LogQuery): Promise<number> {
   return Number(await repo.text('rev-list', ['--count', ...walkArguments(query)]))
 }
-
-export { COMMIT as COMMIT_FORMAT }
 
 export async function listCommitIds(repo: Repository, query: LogQuery): Promise<string[]> {
   return splitLines(await repo.text('rev-list', walkArguments(query)))

@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { withScratchFolder } from './index-file.js'
 import { gitFailure } from './process.js'
 import { splitFields } from './records.js'
 import type { Repository } from './repository.js'
+import { withScratchFolder } from './scratch.js'
 
 export interface TrialMerge {
   /** Its objects are not kept. */

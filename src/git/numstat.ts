@@ -1,6 +1,10 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { type Comparison, diffArguments, readChange } from './diff.js'
 import { splitFields } from './records.js'
 import type { Repository } from './repository.js'
+import { copyIndexFile, withScratchFolder } from './scratch.js'
+import { entryAt } from './stamps.js'
 
 export interface CountedChange {
   /** A, D, M, R, T or U. */
@@ -43,7 +47,7 @@ export function pathsAfter(field: string): number {
 }
 
 export async function countChanges(repo: Repository, comparison: Comparison): Promise<CountedChange[]> {
-  return parseNumstat(splitFields(await repo.text('diff', [...NUMSTAT_FLAGS, ...diffArguments(repo, comparison)])))
+  return parseNumstat(splitFields(await summarizeDiff(repo, comparison, NUMSTAT_FLAGS)))
 }
 
 export function totalLines(changes: readonly { additions: number; deletions: number }[]): {
@@ -61,9 +65,25 @@ const MAX_STAT_FILES = 100
 /** Git's `--stat` table. Its last line has the totals, even when files are left out. */
 export async function diffStat(repo: Repository, comparison: Comparison): Promise<string> {
   const layout = ['--stat=120', '--stat-graph-width=20', `--stat-count=${MAX_STAT_FILES}`]
-  return (await repo.text('diff', [...layout, ...diffArguments(repo, comparison)])).trim()
+  return (await summarizeDiff(repo, comparison, layout)).trim()
 }
 
 export async function shortStat(repo: Repository, comparison: Comparison): Promise<string> {
-  return (await repo.text('diff', ['--shortstat', ...diffArguments(repo, comparison)])).trim()
+  return (await summarizeDiff(repo, comparison, ['--shortstat'])).trim()
+}
+
+/**
+ * Without `diff.autoRefreshIndex` a binary file that was only touched counts as changed. With it git rewrites the
+ * index if it can lock it, so it gets a copy that is locked already.
+ */
+function summarizeDiff(repo: Repository, comparison: Comparison, format: string[]): Promise<string> {
+  const args = [...format, ...diffArguments(repo, comparison)]
+  const index = join(repo.layout.gitDir, 'index')
+  if (comparison.staged || comparison.revisions?.length === 2 || !entryAt(index)) return repo.text('diff', args)
+  return withScratchFolder((folder) => {
+    const copy = join(folder, 'index')
+    copyIndexFile(index, copy)
+    writeFileSync(`${copy}.lock`, '')
+    return repo.text('diff', args, { env: { GIT_INDEX_FILE: copy }, overrides: [['diff.autoRefreshIndex', 'true']] })
+  })
 }

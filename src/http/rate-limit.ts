@@ -40,7 +40,7 @@ export async function createLimits(app: FastifyInstance, { config, store }: Serv
 function countersIn(store: Store): FastifyRateLimitStoreCtor {
   return class Counters {
     incr(key: string, done: (error: Error | null, count?: Count) => void): void {
-      store.count(`rate:${key}`, 1, MINUTE_MS).then((count) => done(null, count), done)
+      store.count(`rate:${key}`, MINUTE_MS).then((count) => done(null, count), done)
     }
 
     child(): Counters {

@@ -4,10 +4,10 @@ import { GatewayError, systemErrorCode } from '../errors.js'
 import { replaceBranchConfig } from '../git/branch.js'
 import { makeFolder } from '../git/folders.js'
 import { copyIndexEntries } from '../git/index-entries.js'
-import { withScratchFolder } from '../git/index-file.js'
 import { extractBlobs } from '../git/objects.js'
 import type { Repository } from '../git/repository.js'
 import { isWithin } from '../git/scope.js'
+import { copyIndexFile, withScratchFolder } from '../git/scratch.js'
 import { entryAt } from '../git/stamps.js'
 import { dropStash, storeStash } from '../git/stash.js'
 import { pointRef, updateRefs } from '../git/update-ref.js'
@@ -16,7 +16,7 @@ import { removeFile, replaceFile } from './atomic-file.js'
 import { LINK_MODE, parsePrint } from './file-prints.js'
 import type { OperationRecord } from './operation-log.js'
 import { updateOwners } from './owners.js'
-import { copyWithTimes, Snapshot } from './snapshot.js'
+import { Snapshot } from './snapshot.js'
 import { type Difference, differences, type Kind, type State } from './state.js'
 
 /** The saved index file itself, or just these paths' entries when others have changed since. */
@@ -113,7 +113,7 @@ async function restoreIndex(repo: Repository, source: Snapshot, how: IndexRestor
   if (!entryAt(saved)) return rmSync(index, { force: true })
   try {
     // Git's own protocol, so that a git started by someone else is not overwritten.
-    copyWithTimes(saved, `${index}.lock`, constants.COPYFILE_EXCL)
+    copyIndexFile(saved, `${index}.lock`, constants.COPYFILE_EXCL)
   } catch (error) {
     if (systemErrorCode(error) !== 'EEXIST') throw error
     throw new GatewayError(

@@ -7,8 +7,6 @@ import {
   readlinkSync,
   renameSync,
   rmSync,
-  statSync,
-  utimesSync,
 } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
@@ -17,6 +15,7 @@ import { makeFolder } from '../git/folders.js'
 import { listIndex, stagedBlobs } from '../git/index-file.js'
 import { packObjects } from '../git/pack-objects.js'
 import type { Repository } from '../git/repository.js'
+import { copyIndexFile } from '../git/scratch.js'
 import { entryAt } from '../git/stamps.js'
 import { removeEmptyFolders } from './atomic-file.js'
 import type { OnFile } from './file-prints.js'
@@ -82,7 +81,7 @@ export class Snapshot {
       // Git replaces its index and never edits it, so a second name is as good as a copy.
       linkSync(index, copy)
     } catch {
-      copyWithTimes(index, copy)
+      copyIndexFile(index, copy)
     }
   }
 
@@ -123,11 +122,4 @@ export class Snapshot {
     }
     removeEmptyFolders(this.#repo.root, relative(this.#repo.root, dirname(folder)))
   }
-}
-
-/** Git trusts an index entry only if it is older than the index file, so a copy must keep its time. */
-export function copyWithTimes(from: string, to: string, mode?: number): void {
-  const { atime, mtime } = statSync(from)
-  copyFileSync(from, to, mode)
-  utimesSync(to, atime, mtime)
 }

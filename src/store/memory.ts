@@ -27,10 +27,10 @@ export class MemoryStore implements Store {
     return entry?.value
   }
 
-  async count(key: string, amount: number, windowMs: number): Promise<Count> {
+  async count(key: string, windowMs: number): Promise<Count> {
     const { value, expires } = this.#live(key) ?? { value: '0', expires: Date.now() + windowMs }
-    const current = Number(value) + amount
-    if (amount > 0) this.#cache(key).set(key, { value: String(current), expires })
+    const current = Number(value) + 1
+    this.#cache(key).set(key, { value: String(current), expires })
     return { current, ttl: expires - Date.now() }
   }
 

@@ -11,8 +11,8 @@ const TIMEOUT_MS = 1000
 const COPIED = /^(session|connection):/
 const COPY_SECONDS = 86_400
 const COUNT = `
-  local current = redis.call('INCRBY', KEYS[1], ARGV[1])
-  if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+  local current = redis.call('INCR', KEYS[1])
+  if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
   return {current, redis.call('PTTL', KEYS[1])}`
 
 type Notice = { message: string } | { copy: Parameters<Store['set']> }
@@ -90,10 +90,10 @@ export class RedisStore implements Store {
     return (await this.#ask(this.#redis.getdel(PREFIX + key))) ?? undefined
   }
 
-  async count(key: string, amount: number, windowMs: number): Promise<Count> {
+  async count(key: string, windowMs: number): Promise<Count> {
     // Counted here too, so that an outage does not hand everyone a fresh allowance.
-    const own = await this.#local.count(key, amount, windowMs)
-    const shared = this.#ask(this.#redis.eval(COUNT, 1, PREFIX + key, amount, windowMs) as Promise<[number, number]>)
+    const own = await this.#local.count(key, windowMs)
+    const shared = this.#ask(this.#redis.eval(COUNT, 1, PREFIX + key, windowMs) as Promise<[number, number]>)
     return shared.then(
       ([current, ttl]) => ({ current, ttl }),
       () => own,

@@ -10,8 +10,8 @@ export interface Store {
   set(key: string, value: string, seconds: number): Promise<void>
   /** Reads and deletes in one step, so that only one taker gets the value. */
   take(key: string): Promise<string | undefined>
-  /** Adds to a counter that starts again after `windowMs`. Adding 0 reads it. Never fails. */
-  count(key: string, amount: number, windowMs: number): Promise<Count>
+  /** Adds one to a counter that starts again after `windowMs`. Never fails. */
+  count(key: string, windowMs: number): Promise<Count>
   /** Tells every replica, this one included. Never fails. */
   publish(message: string): void
   subscribe(listener: (message: string) => void): void

@@ -32,3 +32,4 @@ export function oneOf<const Value extends string>(values: readonly Value[], desc
 }
 
 export const RemoteName = optionalText('A configured remote; default origin')
+export const NullableText = Type.Unsafe<string | null>({ type: ['string', 'null'] })

@@ -7,11 +7,10 @@ import { requirePermission } from '../../journal/permission.js'
 import { planUndo } from '../../journal/undo.js'
 import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
-import { optionalCount, RepoPath } from '../schemas.js'
+import { NullableText, optionalCount, RepoPath } from '../schemas.js'
 import { describeChanges } from './describe.js'
 
 const MOST_NAMED = 20
-const NullableId = Type.Unsafe<string | null>({ type: ['string', 'null'] })
 
 export const operationLog = defineTool({
   name: 'operation_log',
@@ -31,7 +30,7 @@ export const operationLog = defineTool({
         tool: Type.String(),
         worktree: Type.String(),
         status: Type.String(),
-        refs: Type.Array(Type.Object({ name: Type.String(), before: NullableId, after: NullableId })),
+        refs: Type.Array(Type.Object({ name: Type.String(), before: NullableText, after: NullableText })),
         files: Type.Array(Type.String()),
         files_changed: Type.Integer(),
         undoes: Type.Optional(Type.String()),

@@ -9,7 +9,6 @@ import type { ToolContext } from '../context.js'
 
 export const WorkingDir = Type.String({ description: 'Repository name or path, or a worktree' })
 export const CommitList = Type.Array(Type.Object({ hash: Type.String(), message: Type.String() }))
-export const NullableText = Type.Unsafe<string | null>({ type: ['string', 'null'] })
 
 const MOST_LISTED = 100
 

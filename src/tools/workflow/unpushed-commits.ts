@@ -7,8 +7,8 @@ import { findBranch, shortName } from '../../git/refs.js'
 import { requireRemoteName } from '../../git/remote.js'
 import { findCommit, requirePlain } from '../../git/revisions.js'
 import { defineTool } from '../define.js'
-import { RemoteName, text } from '../schemas.js'
-import { CommitList, NullableText, someCommits, WorkingDir } from './shared.js'
+import { NullableText, RemoteName, text } from '../schemas.js'
+import { CommitList, someCommits, WorkingDir } from './shared.js'
 
 export const unpushedCommits = defineTool({
   name: 'unpushed_commits',

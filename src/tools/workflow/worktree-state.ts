@@ -4,8 +4,8 @@ import { upstreamOf } from '../../git/branch.js'
 import { findBranch } from '../../git/refs.js'
 import { readStatus } from '../../git/status.js'
 import { defineTool } from '../define.js'
-import { optionalText } from '../schemas.js'
-import { NullableText, WorkingDir } from './shared.js'
+import { NullableText, optionalText } from '../schemas.js'
+import { WorkingDir } from './shared.js'
 
 export const worktreeState = defineTool({
   name: 'worktree_state',

@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startGateway } from '../../helpers/gateway.js'
+import { touch } from '../../helpers/hazards.js'
 import { TestRepository, tempFolder } from '../../helpers/repository.js'
 
 const root = tempFolder()
@@ -33,6 +35,28 @@ t.test('each mode offers the tools that the manual counts', async (t) => {
     message: /tool 'commit' is not available in read-remote mode/,
   })
 })
+
+for (const [layout, flag] of [
+  ['whole', '--no-split-index'],
+  ['split', '--split-index'],
+]) {
+  t.test(`a file that was only touched is in no stat, and a ${layout} index stays as it is`, async (t) => {
+    const files = { 'touched.png': 'a\0b', 'changed.png': 'c\0d', 'touched.txt': 'text\n' }
+    const images = TestRepository.create(files, { path: join(root, `${layout}-index`) })
+    images.git('update-index', flag)
+    images.write({ 'changed.png': 'e\0f' })
+    for (const name of Object.keys(files)) touch(images, name)
+    const readIndex = () => readFileSync(join(images.path, '.git/index'))
+    const before = readIndex()
+    const names = await text('diff', { working_dir: images.path, name_only: true })
+    const { data: delta } = await client.json('working_dir_delta', { repo_path: images.path })
+    const { data: drift } = await client.json('explain_uncommitted_drift', { repo_path: images.path })
+    t.ok(readIndex().equals(before))
+    t.equal(names, images.git('diff', '--name-only'))
+    t.equal(delta.unstaged.stat, images.git('diff', '--stat').trim())
+    t.equal(drift.analysis.files_changed, 1)
+  })
+}
 
 t.test('status, log and diff', async (t) => {
   const short = repo.git('status', '--short', '--untracked-files=all').replace(/^/gm, '  ')
