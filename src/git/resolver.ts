@@ -1,6 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process'
 import { createInterface } from 'node:readline'
 import { LRUCache } from 'lru-cache'
+import { setIdle } from './idle.js'
 import { spawnGit } from './process.js'
 import type { Repository } from './repository.js'
 import { listingStamp } from './stamps.js'
@@ -19,7 +20,8 @@ class Resolver {
   readonly #child: ChildProcessWithoutNullStreams
   readonly #waiting: ((line: string | undefined) => void)[] = []
   readonly #idle = setTimeout(() => this.close(), IDLE_MS).unref()
-  readonly #stalled = setTimeout(() => this.#waiting.length > 0 && this.close(), PATIENCE_MS).unref()
+  /** Also what keeps the thread alive while an answer is due. */
+  readonly #stalled = setTimeout(() => this.#waiting.length > 0 && this.close(), PATIENCE_MS)
   closed = false
 
   constructor(repo: Repository) {
@@ -27,6 +29,7 @@ class Resolver {
     this.#child.on('error', () => this.close()).on('close', () => this.close())
     this.#child.stdin?.on('error', () => this.close())
     this.#child.stderr?.resume()
+    setIdle(this.#child, true)
     createInterface({ input: this.#child.stdout }).on('line', (line) => this.#waiting.shift()?.(line))
   }
 

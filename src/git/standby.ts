@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams as Child, spawn } from 'node:child_process'
 import { LRUCache } from 'lru-cache'
+import { setIdle } from './idle.js'
 import type { Launch } from './process.js'
 
 type Environment = Record<string, string>
@@ -42,8 +43,10 @@ function take(env: Environment, words: string[]): Child | undefined {
   // Some shells drop or misread control characters.
   if (input.length > MOST_BYTES || words.some((word) => /\p{Cc}/u.test(word))) return undefined
   const child = waiting.get(env)
+  if (!child) return undefined
   waiting.delete(env)
-  child?.stdin.end(input)
+  setIdle(child, false)
+  child.stdin.end(input)
   return child
 }
 
@@ -60,5 +63,6 @@ function prepare(env: Environment, cwd: string): void {
   child.on('error', forget).on('exit', forget)
   if (child.pid === undefined) return
   child.stdin.on('error', () => {})
+  setIdle(child, true)
   waiting.set(env, child)
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 
-const PATIENCE_MS = 20_000
+const PATIENCE_MS = 60_000
 
 /** The first truthy value of `condition`. Only a hung test meets the time limit. */
 export async function until(condition) {

@@ -15,6 +15,8 @@ let seen = 0
 /** The audit records that a request adds. */
 async function audited(body, headers) {
   await post(gateway, body, headers)
+  // A read's record follows its answer, but comes before the next request's turn.
+  await send(`${gateway.url}/health`)
   const lines = readFileSync(file, 'utf8').split('\n').slice(seen, -1)
   seen += lines.length
   return lines.map((line) => JSON.parse(line))

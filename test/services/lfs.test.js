@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { serve, sha256, startTeam, until } from '../team/team.js'
+import { serve, sha256, startTeam } from '../team/team.js'
 
 const pointer = (text) =>
   `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(text)}\nsize ${text.length}\n`
@@ -25,7 +26,7 @@ const gateway = await startTeam(t, {
 const client = await gateway.as('agent')
 const clone = new TestRepository(join(gateway.config.folder, 'data/repositories/web'))
 const repo_path = 'web'
-await until('the clone', () => existsSync(clone.path))
+await until(() => existsSync(clone.path))
 
 async function commit(repo, repo_path, files) {
   repo.write(files)

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import t from 'tap'
 import { parse } from 'yaml'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { callTool, freePort, rpc, run, startTeam, until, writeFile } from '../team/team.js'
+import { until } from '../helpers/wait.js'
+import { callTool, freePort, rpc, run, startTeam, writeFile } from '../team/team.js'
 import { deployFile, deployPath, startServer } from './servers.js'
 
 /** What Grafana would put in. */
@@ -60,7 +61,7 @@ t.test('every panel and alert has data from a gateway under load', async (t) => 
   // A rule on a misspelt metric would pass its own tests and never fire.
   for (const [name] of deployFile('prometheus/alerts.yml').matchAll(/git_mcp_\w+/g)) pending.add(name)
   pending.add('up{job="git-mcp-gateway"} == 1')
-  await until('data for every query', async () => {
+  await until(async () => {
     await Promise.all([
       callTool(gateway.url, agent, 'git_log', { repo_path: 'web' }),
       callTool(gateway.url, agent, 'code_hotspots', { repo_path: 'web' }),

@@ -1,7 +1,8 @@
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { bearer, callTool, cli, openStream, rpc, startTeam, TeamConfig, until } from '../team/team.js'
+import { bearer, callTool, cli, openStream, rpc, startTeam, TeamConfig } from '../team/team.js'
 import { startNginx, startRedis } from './servers.js'
 
 const api = TestRepository.create({ 'a.txt': 'a\n' })
@@ -35,7 +36,7 @@ const records = (gateway, tool) => gateway.audit().filter((record) => record.too
 const storeIs = (up) =>
   Promise.all(
     replicas.map((gateway) =>
-      until(`store_up ${up}`, async () => (await gateway.metrics('prometheus')).includes(`git_mcp_store_up ${up}\n`)),
+      until(async () => (await gateway.metrics('prometheus')).includes(`git_mcp_store_up ${up}\n`)),
     ),
   )
 
@@ -49,7 +50,7 @@ async function stalled(t, start) {
   t.teardown(host.hold())
   const before = host.requests.length
   const answer = start()
-  return { answer, request: await until('git to reach the host', () => host.requests[before]) }
+  return { answer, request: await until(() => host.requests[before]) }
 }
 
 t.test('nginx passes the endpoint and the probes, but not the metrics', async (t) => {
@@ -63,7 +64,7 @@ t.test('a stream is not buffered, and its posts find its replica', async (t) => 
   const stream = await openStream(t, nginx.url, tokens.agent, nginx.options)
   for (const id of ['first', 'second', 'third']) {
     t.equal((await stream.post({ id, method: 'ping' })).status, 202)
-    await until(`the ${id} answer`, () => stream.text.includes(id), 10)
+    await until(() => stream.text.includes(id))
   }
   t.notMatch(nginx.accessLog(), stream.endpoint.split('=')[1])
 })
@@ -73,7 +74,7 @@ t.test('a forwarded address is believed only from the proxy', async (t) => {
   await rpc(nginx.url, 'wrong', 'ping', {}, { headers, ...nginx.from('127.0.0.7') })
   await rpc(one.url, 'wrong', 'ping', {}, { headers, ...nginx.from('127.0.0.8') })
   const refused = () => replicas.flatMap((gateway) => gateway.audit()).filter(({ address }) => address)
-  await until('both records', () => refused().length === 2)
+  await until(() => refused().length === 2)
   t.same(new Set(refused().map(({ address }) => address)), new Set(['127.0.0.7', '127.0.0.8']))
 })
 
@@ -82,7 +83,7 @@ t.test('a client that hangs up ends its git, through nginx', async (t) => {
   const { answer, request } = await stalled(t, () => call(nginx, 'git_fetch', { repo_path }, { signal: hangUp.signal }))
   hangUp.abort()
   await t.rejects(answer)
-  await until('git to end', () => request.closed)
+  await until(() => request.closed)
 })
 
 t.test('a cancellation that reaches the other replica ends the call', async (t) => {
@@ -90,7 +91,7 @@ t.test('a cancellation that reaches the other replica ends the call', async (t) 
   const { answer, request } = await stalled(t, () => call(one, 'git_fetch', { repo_path }, { headers, id: 7 }))
   await rpc(two.url, tokens.agent, 'notifications/cancelled', { requestId: 7 }, { headers, id: null })
   t.match((await answer).text, 'cancelled')
-  await until('git to end', () => request.closed)
+  await until(() => request.closed)
 })
 
 t.test('the rate limit is shared', async (t) => {
@@ -102,9 +103,7 @@ t.test('the rate limit is shared', async (t) => {
     )
   }
   t.same(statuses, [200, 200, 200, 200, 429, 429])
-  await until('three calls on each replica', () =>
-    replicas.every((gateway) => records(gateway, 'git_branch').length === 3),
-  )
+  await until(() => replicas.every((gateway) => records(gateway, 'git_branch').length === 3))
 })
 
 t.test('a preview on one replica is confirmed on the other, exactly once', async (t) => {
@@ -155,10 +154,10 @@ t.test('stopping one replica under load drops no call', async (t) => {
   const load = Array.from({ length: 8 }, async () => {
     while (loading) answers.push(await call(nginx, 'git_show', { repo_path, revision: 'HEAD' }))
   })
-  await until('load on both', () => replicas.every((gateway) => records(gateway, 'git_show').length > 50))
+  await until(() => replicas.every((gateway) => records(gateway, 'git_show').length > 50))
   await one.stop()
   const atStop = answers.length
-  await until('load on the other', () => answers.length > atStop + 50)
+  await until(() => answers.length > atStop + 50)
   loading = false
   await Promise.all(load)
   t.equal(one.child.exitCode, 0)

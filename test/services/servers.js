@@ -6,7 +6,8 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Agent } from 'undici'
 import { tempFolder } from '../helpers/repository.js'
-import { freePort, until, writeFile } from '../team/team.js'
+import { until } from '../helpers/wait.js'
+import { freePort, writeFile } from '../team/team.js'
 
 export const deployPath = (name) => fileURLToPath(new URL(`../../deploy/${name}`, import.meta.url))
 
@@ -41,7 +42,7 @@ export async function startServer(t, port, program, args, signal = 'SIGKILL') {
     })
   }
   t.teardown(server.stop)
-  await until(`${program} to listen`, () => {
+  await until(() => {
     if (child.exitCode !== null) throw new Error(`${program} ended: ${server.output}`)
     return isOpen(port)
   })

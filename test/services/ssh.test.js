@@ -4,7 +4,8 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { freePort, startTeam, until, writeFile } from '../team/team.js'
+import { until } from '../helpers/wait.js'
+import { freePort, startTeam, writeFile } from '../team/team.js'
 import { startServer } from './servers.js'
 
 const folder = tempFolder()
@@ -41,11 +42,11 @@ t.test("the operator's key clones and pushes, and only to a host that known_host
     },
     principals: { agent: { mode: 'remote-write', repositories: ['web'] } },
   })
-  await until('the clone', () => existsSync(join(gateway.config.folder, 'data/repositories/web/a.txt')))
+  await until(() => existsSync(join(gateway.config.folder, 'data/repositories/web/a.txt')))
   const client = await gateway.as('agent')
   await client.text('git_create_branch', { repo_path: 'web', branch_name: 'work' })
   await client.text('git_push', { repo_path: 'web', branch: 'work' })
   t.equal(origin.git('rev-parse', 'work'), origin.head)
-  await until('the wrong host to fail', () => /"wrongHost".*Host key verification failed/.test(gateway.stderr))
-  await until('the wrong key to fail', () => /"wrongKey".*Permission denied/.test(gateway.stderr))
+  await until(() => /"wrongHost".*Host key verification failed/.test(gateway.stderr))
+  await until(() => /"wrongKey".*Permission denied/.test(gateway.stderr))
 })

@@ -2,8 +2,9 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 import { startGitHost } from './git-host.js'
-import { cli, startTeam, TeamConfig, until, writeFile } from './team.js'
+import { cli, startTeam, TeamConfig, writeFile } from './team.js'
 
 const principals = {
   agent: { mode: 'remote-write', repositories: ['*'], author: { name: 'Agent', email: 'agent@example.com' } },
@@ -29,16 +30,16 @@ t.test('a url is cloned, fetched on its schedule, and fast-forwarded only when c
   const gateway = await startTeam(t, { mode: 'remote-write', repositories: { web }, principals })
   const [client, clone] = [await gateway.as('agent'), cloneOf(gateway, 'web')]
   const fetches = () => gateway.audit().filter(({ tool }) => tool === 'task:fetch')
-  const wholeFetch = (seen = fetches().length) => until('a whole fetch', () => fetches().length >= seen + 2)
+  const wholeFetch = (seen = fetches().length) => until(() => fetches().length >= seen + 2)
 
   t.match(await client.error('git_status', { repo_path: 'web' }), "'web' is not cloned yet")
   release()
-  await until('the clone', () => existsSync(clone.path))
+  await until(() => existsSync(clone.path))
   t.match(await client.text('git_status', { repo_path: 'web' }), 'working tree clean')
 
   publish({ 'a.txt': 'two\n' })
-  await until('the fast-forward', () => clone.head === source.head)
-  await until('the gauges', async () => (await gauge(gateway, 'commits{repository="web",window="1d"}')) === '2')
+  await until(() => clone.head === source.head)
+  await until(async () => (await gauge(gateway, 'commits{repository="web",window="1d"}')) === '2')
   t.equal(clone.read('a.txt'), 'two\n')
   t.equal(await gauge(gateway, 'lines_deleted{repository="web",window="30d"}'), '1')
 
@@ -64,7 +65,7 @@ t.test('a url is cloned, fetched on its schedule, and fast-forwarded only when c
   t.notMatch(clone.read('.git/config'), /token|credential/)
 
   writeFile('the token', 'expired', join(host.tokenFile, '..'))
-  await until('the failure to show', async () => (await gauge(gateway, 'fetch_ok{repository="web"}')) === '0')
+  await until(async () => (await gauge(gateway, 'fetch_ok{repository="web"}')) === '0')
   t.match(gateway.stderr, /Authentication failed.*scheduled fetch failed/)
   t.match(await client.text('git_log', { repo_path: 'web' }), own, 'reads go on')
 })
@@ -75,7 +76,7 @@ t.test('a stop breaks a clone off, and two gateways then make one clone between 
   const web = { url: host.url, credentials: { token_file: host.tokenFile } }
   const config = new TeamConfig({ repositories: { web }, principals })
   const first = await startTeam(t, config)
-  await until('the clone to begin', () => host.requests.length > 0)
+  await until(() => host.requests.length > 0)
   await first.stop()
   t.equal(first.child.exitCode, 0)
   t.notOk(existsSync(cloneOf(first, 'web').path))
@@ -83,7 +84,7 @@ t.test('a stop breaks a clone off, and two gateways then make one clone between 
   const replicas = await Promise.all([startTeam(t, config), startTeam(t, config)])
   release()
   for (const replica of replicas) {
-    await until('its clone or fetch', async () => (await gauge(replica, 'fetch_ok{repository="web"}')) === '1')
+    await until(async () => (await gauge(replica, 'fetch_ok{repository="web"}')) === '1')
   }
   t.equal(cloneOf(first, 'web').read('a.txt'), 'one\n')
   t.same(readdirSync(join(config.folder, 'data/repositories/.incoming')), ['.web.lock'])
@@ -95,16 +96,16 @@ t.test('a folder as url, empty at first, added by a reload', async (t) => {
   gateway.config.write({ repositories: { late: { url: source.path, fetch_every: '0.2s' } }, principals })
   await gateway.reload()
   const clone = cloneOf(gateway, 'late')
-  await until('the clone', () => existsSync(clone.path))
+  await until(() => existsSync(clone.path))
   source.commit('Start', { 'a.txt': 'a\n' })
-  await until('the first commit', () => clone.tryGit('rev-parse', 'HEAD').stdout.trim() === source.head)
+  await until(() => clone.tryGit('rev-parse', 'HEAD').stdout.trim() === source.head)
   const client = await gateway.as('agent')
   t.match(await client.text('git_log', { repo_path: 'late' }), source.head)
   t.match(await client.error('git_log', { repo_path: source.path }), 'outside the allowed')
 
   gateway.config.write({ repositories: { late: { url: TestRepository.create().path } }, principals })
   await gateway.reload()
-  await until('the refusal to fetch', () => gateway.stderr.includes('not the configured url'))
+  await until(() => gateway.stderr.includes('not the configured url'))
   t.match(await cli(['doctor', '--config', gateway.config.path]), {
     code: 1,
     stdout: /FAIL {2}origin of late: the clone is from .*\n.*remote set-url origin/,

@@ -2,8 +2,9 @@ import { discoverOAuthProtectedResourceMetadata } from '@modelcontextprotocol/cl
 import { decodeJwt, generateKeyPair, UnsecuredJWT } from 'jose'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 import { startProvider } from './identity-provider.js'
-import { cli, openStream, rpc, startTeam, until } from './team.js'
+import { cli, openStream, rpc, startTeam } from './team.js'
 
 const AUDIENCE = 'https://git-mcp.example.com/mcp'
 const api = TestRepository.create({ 'a.txt': 'a\n' })
@@ -74,7 +75,7 @@ t.test('groups add up for each repository, and commits carry the claims', async 
 t.test("a subject with a principal's name is not that principal", async (t) => {
   const token = await tokenOf('admin')
   t.match(await (await gateway.connect({ token })).error('git_log', { repo_path: 'api' }), /outside the allowed/)
-  await until('its audit record', () => gateway.audit().some(({ principal }) => principal === 'oidc:admin'))
+  await until(() => gateway.audit().some(({ principal }) => principal === 'oidc:admin'))
   const stream = await openStream(t, url, gateway.config.tokens.admin)
   t.equal((await stream.post({ id: 1, method: 'ping' }, token)).status, 404)
   t.notMatch(gateway.stderr, token.split('.')[2])
@@ -106,7 +107,7 @@ t.test('a rotated key is taken up, and the old one dropped', async (t) => {
   const old = await tokenOf('engineer')
   await provider.rotate()
   const fresh = await tokenOf('engineer')
-  await until('the new key', async () => (await status(fresh)) === 200)
+  await until(async () => (await status(fresh)) === 200)
   t.match(await status(old), /401|429/)
 })
 
@@ -115,6 +116,6 @@ t.test('a group that a reload removes loses its streams', async (t) => {
   const [kept, lost] = [await openStream(t, url, engineer), await openStream(t, url, admin)]
   gateway.config.write({ ...content, oidc: { ...oidc, groups: { engineering: oidc.groups.engineering } } })
   await gateway.reload()
-  await until('the end of the stream', () => lost.ended)
+  await until(() => lost.ended)
   t.same([await status(admin), (await kept.post({ id: 1, method: 'ping' }, engineer)).status], [403, 202])
 })

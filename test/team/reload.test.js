@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
-import { bearer, callTool, cli, openStream, rpc, startTeam, until } from './team.js'
+import { until } from '../helpers/wait.js'
+import { bearer, callTool, cli, openStream, rpc, startTeam } from './team.js'
 
 const api = TestRepository.create({ 'a.txt': 'a\n' })
 const web = TestRepository.create({ 'w.txt': 'w\n' })
@@ -42,9 +43,9 @@ t.test('a revoked token stops at once, on its stream too, and no other call is d
   const fresh = (await cli(['token', 'create', 'leaver', '--config', config.path])).stdout.trim()
   t.equal(await gateway.reload(), 'configuration reloaded')
   t.same([(await rpc(url, tokens.leaver)).status, (await rpc(url, fresh)).status], [401, 200])
-  await until('the end of the revoked stream', () => revoked.ended)
+  await until(() => revoked.ended)
   await kept.post({ id: 'still', method: 'ping' })
-  await until('an answer on the other stream', () => kept.text.includes('"still"'))
+  await until(() => kept.text.includes('"still"'))
   reloading = false
   await Promise.all(load)
   t.ok(answers.length >= 4)
@@ -63,7 +64,7 @@ t.test('a bad file leaves the old configuration in force, and says so', async (t
 
 t.test('repositories and grants change on open streams, and what needs a restart is named', async (t) => {
   const stream = await openStream(t, url, tokens.reader)
-  await until('the gauges of api', async () => (await gateway.metrics('prometheus')).includes('"api",window="1d"'))
+  await until(async () => (await gateway.metrics('prometheus')).includes('"api",window="1d"'))
   config.write({
     ...content,
     timeout: 5,
@@ -75,7 +76,7 @@ t.test('repositories and grants change on open streams, and what needs a restart
   for (const [id, repo_path] of [api.path, 'web'].entries()) {
     await stream.post({ id, method: 'tools/call', params: { name: 'git_log', arguments: { repo_path } } })
   }
-  await until('both answers', () => stream.text.includes(web.head) && stream.text.includes('outside the allowed'))
+  await until(() => stream.text.includes(web.head) && stream.text.includes('outside the allowed'))
   const metrics = await gateway.metrics('prometheus')
   t.match(metrics, /^git_mcp_config_reload_ok 1$/m)
   t.notMatch(metrics, 'repository="api"')

@@ -2,8 +2,9 @@ import { readdirSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 import { argumentsFor, repositoryArgument } from './arguments.js'
-import { rpc, startTeam, until } from './team.js'
+import { rpc, startTeam } from './team.js'
 
 const MARK = 'only-in-the-vault'
 const root = tempFolder()
@@ -78,7 +79,7 @@ t.test('every tool, resource and prompt refuses an ungranted repository, however
     if (leaks(text) || /vault|nested/.test(text)) telling.push([request, text])
   }
   t.same(telling, [], 'no answer so much as names it')
-  await until('the audit records', () => records().length === seen + requests.length)
+  await until(() => records().length === seen + requests.length)
   t.same(
     records()
       .slice(seen)

@@ -4,31 +4,29 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { stringify } from 'yaml'
 import { CLI, startGateway } from '../helpers/gateway.js'
 import { cleanEnvironment, tempFolder } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex')
-
-/** The first truthy result of `condition`. */
-export async function until(what, condition, seconds = 60) {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(40)) {
-    const result = await condition()
-    if (result) return result
-  }
-  throw new Error(`Gave up waiting for ${what}`)
-}
 
 /** A program's `{code, stdout, stderr}`. Not synchronous, because the test's own servers must keep answering. */
 export function run(program, args, options = {}) {
   return new Promise((resolve) => {
-    execFile(program, args, options, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }))
+    execFile(program, args, options, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? error?.signal ?? 0, stdout, stderr }),
+    )
   })
 }
 
+/** A command that lingers after its work is ended, and its `code` is then the signal. */
 export function cli(args, { env, cwd = tempFolder() } = {}) {
-  return run(process.execPath, [CLI, ...args], { cwd, env: { ...cleanEnvironment(tempFolder()), ...env } })
+  return run(process.execPath, [CLI, ...args], {
+    cwd,
+    env: { ...cleanEnvironment(tempFolder()), ...env },
+    timeout: 30_000,
+  })
 }
 
 export function writeFile(name, text, folder = tempFolder()) {
@@ -68,7 +66,7 @@ export async function startTeam(t, content, { args = [], ...options } = {}) {
     async reload() {
       const before = reloads().length
       gateway.child.kill('SIGHUP')
-      return until('the reload', () => reloads()[before])
+      return until(() => reloads()[before])
     },
     metrics: async (name) => (await fetch(`${gateway.url}/metrics`, { headers: bearer(config.tokens[name]) })).text(),
   })
@@ -106,7 +104,7 @@ export async function openStream(t, url, token, options = {}) {
     .finally(() => {
       stream.ended = true
     })
-  stream.endpoint = await until('the endpoint event', () => /data: (\/mcp\S+)/.exec(stream.text)?.[1], 10)
+  stream.endpoint = await until(() => /data: (\/mcp\S+)/.exec(stream.text)?.[1])
   stream.post = (message, as = token) =>
     fetch(url + stream.endpoint, {
       method: 'POST',
