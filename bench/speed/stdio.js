@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { median, residentMegabytes, rounded, timed, verdict } from './measure.js'
 import { bareGit, startOverStdio } from './servers.js'
 
-const WARM_UP_ROUNDS = 10
+const warmUpFor = (rounds) => Math.ceil(rounds / 6)
 /** Lets whatever a server does after its answer end before the next one is timed. */
 const PAUSE_MS = 8
 
@@ -27,7 +27,7 @@ export async function compareOverStdio(repo, descriptions, rounds) {
 
 /** `argument` is asked for each round, and `marks` gives text that any right answer holds. */
 function worksIn(repo, rounds) {
-  const commits = repo.git('rev-list', '--no-merges', `-${rounds + WARM_UP_ROUNDS + 1}`, 'HEAD').split('\n')
+  const commits = repo.git('rev-list', '--no-merges', `-${rounds + warmUpFor(rounds) + 1}`, 'HEAD').split('\n')
   const [shown, base] = [commits.pop(), repo.git('rev-parse', 'HEAD~3')]
   const branch = repo.git('branch', '--show-current')
   const firstFile = (...diff) =>
@@ -72,12 +72,12 @@ function withFreshHead(repo, count) {
 
 async function compare({ label, work, argument, marks, repeated, callsInARow = 1 }, contenders, rounds) {
   const times = contenders.map(() => [])
-  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+  for (let round = -warmUpFor(rounds); round < rounds; round++) {
     const given = argument()
     const expected = marks(given)
     for (const offset of contenders.keys()) {
       // Whoever goes first after a change warms the disk cache for the rest, so that place rotates.
-      const at = (offset + round + WARM_UP_ROUNDS) % contenders.length
+      const at = (offset + round + warmUpFor(rounds)) % contenders.length
       await sleep(PAUSE_MS)
       // The last of a row is timed: by then the server is awake and in the processor's caches.
       for (let earlier = 1; earlier < callsInARow; earlier++) await contenders[at].ask(work, given)

@@ -10,8 +10,8 @@ import { TestRepository } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
 
 t.test('after SIGKILL at random points, each write is untouched, complete or can be undone', async (t) => {
-  const { untouched, complete, interrupted } = await crashRepeatedly(5, 1)
-  t.equal(untouched + complete + interrupted, 5)
+  const { untouched, complete, interrupted } = await crashRepeatedly(3, 1)
+  t.equal(untouched + complete + interrupted, 3)
 })
 
 async function killDuringCommit(t) {

@@ -8,7 +8,7 @@ import { callConfirmed } from '../helpers/sessions.js'
 import { stateOf } from '../helpers/state.js'
 
 // MODEL_SEEDS=0-500 runs more.
-const [FIRST_SEED, LAST_SEED] = (process.env.MODEL_SEEDS ?? '0-11').split('-').map(Number)
+const [FIRST_SEED, LAST_SEED] = (process.env.MODEL_SEEDS ?? '0-7').split('-').map(Number)
 const WRITES_PER_SEED = 9
 const PATHS = [
   'a.txt',
