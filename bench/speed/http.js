@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { Pool } from 'undici'
 import { startGateway } from '../../test/helpers/gateway.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../../test/helpers/repository.js'
+import { until } from '../../test/helpers/wait.js'
 import { quantile, residentMegabytes, rounded, timed, verdict } from './measure.js'
 
 const CONNECTIONS = 32
@@ -17,6 +18,7 @@ async function withGateway(repo, use) {
   const principal = (name) => ({
     token_sha256: [createHash('sha256').update(name).digest('hex')],
     repositories: ['repo'],
+    metrics: true,
   })
   const config = {
     repositories: { repo: { path: repo.path } },
@@ -32,7 +34,11 @@ async function withGateway(repo, use) {
     join(folder, 'audit.log'),
   ]
   const gateway = await startGateway({ teardown() {} }, args)
+  const metrics = async () =>
+    (await fetch(`${gateway.url}/metrics`, { headers: { authorization: 'Bearer quiet' } })).text()
   try {
+    // At its start the gateway reads the commit graph for its gauges, which would pass for the cost of the first calls.
+    await until(async () => (await metrics()).includes('window="1d"'))
     return await use(gateway)
   } finally {
     await gateway.stop()
@@ -80,7 +86,7 @@ async function repeatFor(seconds, loops, work) {
 
 async function logsPerSecond(client, head, seconds) {
   const work = async () => assert.ok((await client.call('git_log', {})).includes(head))
-  await repeatFor(seconds / 2, CONNECTIONS, work)
+  await repeatFor(seconds, CONNECTIONS, work)
   return repeatFor(seconds, CONNECTIONS, work).finally(client.close)
 }
 
