@@ -30,6 +30,8 @@ async function soak(t, { seconds, clients: clientCount, repositories: repository
     mode: 'local-write',
     workers: 2,
     rate_limit: 1_000_000,
+    // A caller gets one turn in each round, and a round of 200 takes seconds: the slow reader's batch needs eight.
+    timeout: 120,
     author: 'Test Author <author@example.com>',
     data_dir: join(disk.path, 'data'),
     cache_dir: join(disk.path, 'cache'),

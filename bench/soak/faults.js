@@ -37,7 +37,8 @@ const FAULTS = [
   },
   {
     name: 'disk full',
-    error: /disk is full|No space left on device/i,
+    // Git gives no cause for a ref, and there may be room again by the time that the gateway looks.
+    error: /disk is full|No space left on device|couldn't write/i,
     isPossible: ({ disk }) => disk.canFill,
     async cause({ disk, repositories, random }, holdMs) {
       const filler = join(disk.path, 'filler')

@@ -5,7 +5,6 @@ import { toolCall } from '../../test/helpers/http.js'
 import { bearer } from '../../test/team/team.js'
 import { readReply } from '../harness/call.js'
 
-/** A caller gets one turn in each round, so a longer batch would outlast its deadline behind 200 others. */
 const CALLS = 8
 const BYTES_PER_READ = 8192
 const PAUSE_MS = 50

@@ -1,4 +1,8 @@
+import { GatewayError } from '../errors.js'
 import { Control } from '../git/control.js'
+
+const WAITED_TOO_LONG =
+  'The gateway is busy, retry with fewer calls at once: this one was still queued at its deadline.'
 
 /** The main thread's side of stopping one call, whether it is waiting or running. */
 export class Stop {
@@ -38,7 +42,8 @@ export function waitIn(queue: (() => void)[], stop: Stop): Promise<void> {
     stop.onStop = () => {
       stop.onStop = undefined
       queue.splice(queue.indexOf(wake), 1)
-      reject(stop.control.stopReason())
+      const reason = stop.control.stopReason()
+      reject(reason.code === 'timeout' ? new GatewayError('busy', WAITED_TOO_LONG) : reason)
     }
   })
 }

@@ -10,8 +10,8 @@ function calls(t, inTurn) {
   const finishers = []
   return {
     started,
-    add(key, name) {
-      const stop = new Stop(60)
+    add(key, name, seconds = 60) {
+      const stop = new Stop(seconds)
       t.teardown(() => stop.finish())
       const work = () => new Promise((resolve) => started.push(name) && finishers.push(resolve))
       return { stop, done: inTurn(key, stop, work) }
@@ -75,6 +75,14 @@ t.test('a call that is cancelled while it waits never runs, and gives its place 
   t.equal(admission.open, 2)
   await finishAll()
   t.same(started, ['a1', 'a3'])
+})
+
+t.test('a call that is still queued at its deadline is told that the gateway is busy', async (t) => {
+  const { add, started, finishAll } = admitted(t, {})
+  add('a', 'a1')
+  await t.rejects(add('a', 'a2', 0.01).done, { code: 'busy', message: /busy, retry/ })
+  await finishAll()
+  t.same(started, ['a1'])
 })
 
 t.test('writes to one repository run one at a time and in order, beside those to another', async (t) => {
