@@ -18,9 +18,8 @@ export function failureText(
       : text
   const render = (error: string): string => {
     if (tool?.format !== 'envelope' || ERRORS[code].kind === 'protocol') return error
-    const confirms = 'confirmation_id' in tool.input.properties
     const path = code === 'not_confirmed' ? undefined : record.trace?.repository?.top
-    return prettyJson(envelope({ error, ...(confirms && { executed: false }) }, 0, path))
+    return prettyJson(envelope({ error, ...tool.declaration.failureData?.(error) }, 0, path))
   }
   return render(cutToFit(message, maxBytes, render) ?? message)
 }

@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { GatewayError } from '../errors.js'
 import { networkAccess } from './credentials.js'
+import { markFetched } from './fetch.js'
 import { tryLockFile } from './file-lock.js'
 import { baseEnvironment } from './host.js'
 import { downloadNewLfsContent } from './lfs.js'
@@ -33,6 +34,7 @@ export async function cloneInto(place: Place, context: GitContext): Promise<void
       await downloadNewLfsContent(repo, await openRemote(repo, 'origin', 'fetch'), [])
       await repo.run('reset', ['--quiet', '--hard'])
     }
+    markFetched(repo)
     renameSync(path, place.path)
   } finally {
     rmSync(path, { recursive: true, force: true, maxRetries: 3 })

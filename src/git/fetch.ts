@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { GatewayError } from '../errors.js'
+import { makeFolder } from './folders.js'
 import { downloadNewLfsContent } from './lfs.js'
 import { isValidRefName, listRefs } from './refs.js'
 import { contact, type Remote, report } from './remote.js'
@@ -42,7 +43,7 @@ export async function fetchRemote(
   }
   const output = await contact(repo, 'fetch', remote, [prune ? '--prune' : '--no-prune', '--no-prune-tags'], refspecs)
   await downloadNewLfsContent(repo, remote, before)
-  writeFileSync(fetchMark(repo), '')
+  markFetched(repo)
   return report(output)
 }
 
@@ -60,6 +61,11 @@ export function confinedRefspec(remote: string, refspec: string): string {
     'invalid_value',
     `invalid refspec: ${refspec}. A fetch writes only under ${trackingPrefix(remote)} and new tags.`,
   )
+}
+
+export function markFetched(repo: Repository): void {
+  makeFolder(repo.layout.commonDir, dirname(fetchMark(repo)))
+  writeFileSync(fetchMark(repo), '')
 }
 
 /** By the gateway or by plain git. */

@@ -53,6 +53,8 @@ interface Declaration<Input extends TObject> {
   hints?: { readOnly?: boolean; destructive?: boolean; idempotent?: boolean; openWorld?: boolean }
   /** `start` binds a session to the repository; `required` takes the repository from one; `optional` is for a read that depends on it. */
   session?: 'start' | 'required' | 'optional'
+  /** Of a telemetry tool: what a failure's `data` holds beside `error`. */
+  failureData?(error: string): object
   /** For a tool that is about no single repository. */
   withoutRepository?: true
 }

@@ -111,3 +111,11 @@ t.test('a folder as url, empty at first, added by a reload', async (t) => {
     stdout: /FAIL {2}origin of late: the clone is from .*\n.*remote set-url origin/,
   })
 })
+
+t.test('a clone counts as the last fetch', async (t) => {
+  const url = TestRepository.create({ 'a.txt': 'a\n' }).path
+  const gateway = await startTeam(t, { repositories: { web: { url, fetch_every: '1h' } }, principals })
+  await until(() => existsSync(cloneOf(gateway, 'web').path))
+  const { repositories } = await (await gateway.as('agent')).json('list_repositories')
+  t.match(repositories, [{ name: 'web', last_fetch: /^\d{4}-/ }])
+})

@@ -25,6 +25,7 @@ export const conflictPrelimCheck = defineTool({
     source_branch: optionalText('Default the current branch'),
     repo_path: OptionalRepoPath,
   }),
+  failureData: (error) => ({ detail: error }),
   async run({ target_branch, source_branch }, context) {
     const { repo } = context
     const targetName = target_branch ?? (await usualTarget(repo))

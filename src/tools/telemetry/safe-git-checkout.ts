@@ -23,6 +23,7 @@ export const safeGitCheckout = defineTool({
     target: text('Branch, tag or commit'),
     force: optionalFlag('Default false'),
   }),
+  failureData: () => ({ executed: false }),
   async run({ target: name, force = false }, { repo }) {
     const target = await resolveCheckoutTarget(repo, name, 'target')
     const changes = await checkoutFootprint(repo, target, force)

@@ -28,6 +28,7 @@ export const safeGitReset = defineTool({
     target: optionalNonEmpty('Default HEAD'),
     mode: Type.Optional(oneOf(['--hard', '--soft', '--mixed'], 'Default --hard')),
   }),
+  failureData: () => ({ executed: false }),
   async run({ target = 'HEAD', mode = '--hard' }, { repo }) {
     repo.requireWorkTree()
     const commit = await resolveCommit(repo, target, 'target')

@@ -18,6 +18,7 @@ export const stashAndIsolate = defineTool({
     message: optionalText("The stash's label"),
     operation: optionalText('What it makes room for, in the default label'),
   }),
+  failureData: () => ({ stashed: false }),
   async run({ operation = 'manual', message = defaultLabel(operation) }, { repo, caller }): Promise<Plan<object>> {
     requireMessage(message)
     const { head, entries } = await readStatus(repo)

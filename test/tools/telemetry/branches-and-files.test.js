@@ -1,7 +1,7 @@
 import t from 'tap'
 import { linesOf, startTelemetry } from '../../helpers/telemetry.js'
 
-const { ask, refusal, newRepo, newPath } = await startTelemetry(t)
+const { ask, client, refusal, newRepo, newPath } = await startTelemetry(t)
 const LONG_AGO = { date: '2020-01-01T12:00:00Z' }
 
 function branch(repo, name, files, options) {
@@ -78,7 +78,8 @@ t.test('the conflict check agrees with a real merge, and changes nothing', async
     t.equal(answer.has_conflicts, repo.tryGit('merge', '--no-commit', source_branch).status !== 0)
     repo.git('merge', '--abort')
   }
-  t.match(await refusal('conflict_prelim_check', repo, { target_branch: 'absent' }), /absent/)
+  const unknown = await client.error('conflict_prelim_check', { repo_path: repo.path, target_branch: 'absent' })
+  t.match(JSON.parse(unknown).data, { error: /absent/, detail: /absent/ })
   const source_branch = repo.git('commit-tree', '-m', 'Apart', 'HEAD^{tree}')
   t.match(await refusal('conflict_prelim_check', repo, { source_branch }), /no merge base/)
   repo.git('branch', '-m', 'master')
