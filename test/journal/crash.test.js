@@ -16,12 +16,15 @@ t.test('after SIGKILL at random points, each write is untouched, complete or can
 
 async function killDuringCommit(t) {
   const repo = TestRepository.create({ 'a.txt': 'a\n' })
-  const args = ['-r', repo.path, '--mode', 'local-write']
+  const args = ['-r', repo.path, '--mode', 'local-write', '--workers', '1']
   const doomed = await startGateway(t, args, { env: holdableGit() })
   const held = hold(t, repo, 'commit')
   repo.write({ 'a.txt': 'b\n' })
-  ;(await doomed.connect()).call('commit', { working_dir: repo.path, message: 'Held' }).catch(() => {})
+  const writer = await doomed.connect()
+  writer.call('commit', { working_dir: repo.path, message: 'Held' }).catch(() => {})
   const [group] = await held.started()
+  // Git can start before it has been sent its message. By the worker's next answer it has.
+  await writer.text('git_branch', { repo_path: repo.path })
   doomed.child.kill('SIGKILL')
   await doomed.exited
   return { repo, held, group, client: await (await startGateway(t, args)).connect() }
