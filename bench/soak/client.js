@@ -52,7 +52,8 @@ export class Client {
     this.#lastMilliseconds = performance.now() - started
     tally.milliseconds.push(this.#lastMilliseconds)
     if (reply.status !== 200 || UNEXPECTED.test(reply.text)) throw new Error(`${tool}: ${reply.status} ${reply.text}`)
-    if (reply.isError) throw new Failed(`${tool}: ${reply.text}`)
+    // An answer that says it is partial is not wrong, but a fault must explain it.
+    if (reply.isError || reply.text.includes('"partial_reasons"')) throw new Failed(`${tool}: ${reply.text}`)
     return reply
   }
 }

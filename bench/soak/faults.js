@@ -55,7 +55,8 @@ const FAULTS = [
   },
   {
     name: 'repository moved',
-    error: /not a git repository|moved or deleted/,
+    // `git diff-tree` passes over a commit that it cannot find, which leaves the count unfinished.
+    error: /not a git repository|moved or deleted|index is unfinished/,
     async cause(world, holdMs) {
       const repository = pickOwn(world)
       await rename(repository.path, `${repository.path}.moved`)
