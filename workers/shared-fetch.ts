@@ -1,5 +1,5 @@
 import type { Repository } from '../src/git/repository/repository.js'
-import { fetchRemoteOf } from '../src/operations/defaults.js'
+import { fetchRemoteOf } from '../src/operations/remotes/defaults.js'
 import { requirePermission } from '../src/writes/permission.js'
 import type { CallState } from './call-state.js'
 

@@ -1,6 +1,6 @@
 import { ConfigError } from '../config/values.js'
 import { isWithin } from '../files/paths.js'
-import type { PatchPage } from '../operations/paged-patch.js'
+import type { PatchPage } from '../operations/reading/paged-patch.js'
 import { aligned, byteSize, relativeTime } from '../output/human.js'
 import { count, listSome } from '../output/text.js'
 import type { View } from '../oversight/desk.js'

@@ -1,5 +1,5 @@
 import t from 'tap'
-import { mergedHow, mergedTips } from '../../src/operations/merged.js'
+import { mergedHow, mergedTips } from '../../src/operations/reading/merged.js'
 import { open } from '../helpers/open-repository.js'
 import { TestRepository } from '../helpers/repository.js'
 

@@ -6,7 +6,7 @@ import { openRemote } from '../../git/remote.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { commitsBeyond } from '../../git/rev-list.js'
 import { following, purged } from '../../journal/following.js'
-import { fetchTips } from '../remote-state.js'
+import { fetchTips } from '../remotes/remote-state.js'
 import { describePurged, ORIGIN } from './purged.js'
 
 const TRACKING = trackingPrefix(ORIGIN)

@@ -16,7 +16,7 @@ import type { Repository } from '../../git/repository/repository.js'
 import { pointRef } from '../../git/update-ref.js'
 import { following } from '../../journal/following.js'
 import type { Plan } from '../../writes/plan.js'
-import { planFetch } from '../fetch.js'
+import { planFetch } from '../remotes/fetch.js'
 import { notePurged, ORIGIN } from './purged.js'
 import { planTagUpdate, TAGS } from './tags.js'
 

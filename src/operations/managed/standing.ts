@@ -13,7 +13,7 @@ import { isBeingRebased, listWorktrees } from '../../git/worktree.js'
 import { following } from '../../journal/following.js'
 import { withAllInTheWay } from '../../journal/in-the-way.js'
 import { count, listSome } from '../../output/text.js'
-import { filesToReach } from '../affected-files.js'
+import { filesToReach } from '../committing/affected-files.js'
 import { ORIGIN, unsharedCommits } from './purged.js'
 import { departingSubmodules, workInDeparting } from './submodules.js'
 

@@ -5,7 +5,7 @@ import { openForge } from '../../forge/open.js'
 import type { ForgeSettings } from '../../forge/settings.js'
 import { remoteNames, remoteUrls } from '../../git/remote.js'
 import type { GitContext, Repository } from '../../git/repository/repository.js'
-import { remotesByWeight } from '../defaults.js'
+import { remotesByWeight } from '../remotes/defaults.js'
 
 /** A repository with the project that holds its pull requests. */
 export interface Hosted {

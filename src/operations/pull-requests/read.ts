@@ -3,7 +3,7 @@ import type { Check, PullRequest, Review, Thread } from '../../forge/forge.js'
 import { confinedRefspec } from '../../git/fetch.js'
 import { branchRef, requireRefName } from '../../git/refs.js'
 import type { Plan } from '../../writes/plan.js'
-import { planFetch } from '../fetch.js'
+import { planFetch } from '../remotes/fetch.js'
 import type { Hosted } from './hosted.js'
 import { obstaclesOf } from './merge.js'
 

@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
-import { planStage } from '../../operations/commit.js'
+import { planStage } from '../../operations/committing/commit.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { RepoPath } from '../schemas.js'

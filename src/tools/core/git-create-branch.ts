@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { currentBranch } from '../../git/refs.js'
 import { resolveCommit } from '../../git/revisions.js'
-import { planBranch, requireNewBranch } from '../../operations/branch.js'
+import { planBranch, requireNewBranch } from '../../operations/committing/branch.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { optionalText, RepoPath, text } from '../schemas.js'

@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { fetchRemoteOf } from '../../operations/defaults.js'
-import { planFetch } from '../../operations/fetch.js'
+import { fetchRemoteOf } from '../../operations/remotes/defaults.js'
+import { planFetch } from '../../operations/remotes/fetch.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { RemoteName, RepoPath } from '../schemas.js'

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planPush } from '../../operations/push.js'
+import { planPush } from '../../operations/remotes/push.js'
 import { count } from '../../output/text.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planUnstage } from '../../operations/commit.js'
+import { planUnstage } from '../../operations/committing/commit.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { RepoPath } from '../schemas.js'

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planTag } from '../../operations/tag.js'
+import { planTag } from '../../operations/committing/tag.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { optionalNonEmpty, optionalText, RepoPath, text } from '../schemas.js'

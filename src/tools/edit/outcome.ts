@@ -1,6 +1,6 @@
 import type { Repository } from '../../git/repository/repository.js'
-import type { Ended } from '../../operations/sequence.js'
-import { describeCommit } from '../../operations/sequence.js'
+import type { Ended } from '../../operations/committing/sequence.js'
+import { describeCommit } from '../../operations/committing/sequence.js'
 
 /** Says where a merge, rebase, pick or revert ended. */
 export async function describeEnd(repo: Repository, { sequence, head }: Ended): Promise<string> {

@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
-import { MOST_REPLAYED } from '../../operations/own-commits.js'
-import { planReplay } from '../../operations/rewrite.js'
+import { MOST_REPLAYED } from '../../operations/committing/own-commits.js'
+import { planReplay } from '../../operations/committing/rewrite.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { optionalCount, optionalFlag, RepoPath } from '../schemas.js'

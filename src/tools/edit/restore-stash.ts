@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planStashRestore } from '../../operations/stash.js'
+import { planStashRestore } from '../../operations/committing/stash.js'
 import { count } from '../../output/text.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planAbort, planContinue } from '../../operations/sequence.js'
+import { planAbort, planContinue } from '../../operations/committing/sequence.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, RepoPath } from '../schemas.js'

@@ -11,9 +11,9 @@ import {
   readOperation,
   readOperations,
 } from '../../journal/operation-log.js'
-import { readPatchPage } from '../../operations/paged-patch.js'
-import { planUndo } from '../../operations/undo.js'
-import { readWriteDiff } from '../../operations/write-diff.js'
+import { planUndo } from '../../operations/committing/undo.js'
+import { readPatchPage } from '../../operations/reading/paged-patch.js'
+import { readWriteDiff } from '../../operations/reading/write-diff.js'
 import { count, listSome, oneLine } from '../../output/text.js'
 import { parseTime } from '../../time.js'
 import { labelOf, worktreeName } from '../../writes/ownership.js'

@@ -13,7 +13,7 @@ import {
   readApprovals,
   stateOf,
 } from '../../journal/approvals.js'
-import { readPatchPage } from '../../operations/paged-patch.js'
+import { readPatchPage } from '../../operations/reading/paged-patch.js'
 import { describeRequest, describeState } from '../../writes/approval-text.js'
 import { labelOf } from '../../writes/ownership.js'
 import type { ToolContext } from '../context.js'

@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { entryAt } from '../../files/stamps.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { findRepositories, repositoryNamed } from '../../operations/repositories.js'
+import { findRepositories, repositoryNamed } from '../../operations/reading/repositories.js'
 import type { ToolContext } from '../context.js'
 import { optionalCount, optionalText } from '../schemas.js'
 

@@ -10,14 +10,14 @@ import type { OperationRecord } from '../../journal/operation-log.js'
 import { journalPath } from '../../journal/storage.js'
 import { sweep } from '../../journal/sweep.js'
 import { repackIfDue } from '../../operations/managed/repack.js'
-import { worktreePath } from '../../operations/worktree.js'
+import { worktreePath } from '../../operations/worktrees/worktree.js'
 import {
   dropStaleOwners,
   idleBranches,
   idleWorktrees,
   planIdleBranchDeletion,
   planIdleWorktreeRemoval,
-} from '../../operations/worktree-upkeep.js'
+} from '../../operations/worktrees/worktree-upkeep.js'
 import type { ToolContext, ToolSettings } from '../context.js'
 import { defineTool } from '../define.js'
 import { RepoPath } from '../schemas.js'

@@ -1,5 +1,5 @@
 import type { Comparison } from '../../git/diff.js'
-import { diffOf } from '../../operations/diff.js'
+import { diffOf } from '../../operations/reading/diff.js'
 import type { ToolContext } from '../context.js'
 
 const CUT_CONFIDENCE = 0.9

@@ -1,4 +1,4 @@
-import type { DiffLine } from '../../operations/diff.js'
+import type { DiffLine } from '../../operations/reading/diff.js'
 import { isProse } from '../file-kinds.js'
 
 const MODIFIERS = String.raw`(?:(?:export|default|public|private|protected|static|async|unsafe|const|pub(?:\([\w ]+\))?) )*`

@@ -1,6 +1,6 @@
 import type { CountedChange } from '../../git/numstat.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { diffOf } from '../../operations/diff.js'
+import { diffOf } from '../../operations/reading/diff.js'
 import { type FileKind, kindOf } from '../file-kinds.js'
 import { Declarations } from './declarations.js'
 

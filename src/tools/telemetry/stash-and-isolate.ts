@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { planStash } from '../../operations/stash.js'
+import { planStash } from '../../operations/committing/stash.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { OptionalRepoPath, optionalText } from '../schemas.js'

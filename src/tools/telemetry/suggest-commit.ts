@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { totalLines } from '../../git/numstat.js'
-import { diffOf } from '../../operations/diff.js'
+import { diffOf } from '../../operations/reading/diff.js'
 import { oneLine } from '../../output/text.js'
 import type { ToolContext } from '../context.js'
 import { type CommitType, chooseType } from './commit-type.js'

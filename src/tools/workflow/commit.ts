@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { readCommit } from '../../git/log.js'
-import { planCommit } from '../../operations/commit.js'
+import { planCommit } from '../../operations/committing/commit.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { text } from '../schemas.js'

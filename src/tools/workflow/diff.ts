@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { resolveRange, sidesOf } from '../../git/ranges.js'
-import { diffOf, explainEmptyDiff, narrowed } from '../../operations/diff.js'
+import { diffOf, explainEmptyDiff, narrowed } from '../../operations/reading/diff.js'
 import { headed, oneLine } from '../../output/text.js'
 import { defineTool } from '../define.js'
 import { notingHiddenText } from '../hidden-text.js'

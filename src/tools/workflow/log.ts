@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { walkOf } from '../../git/ranges.js'
-import { logRange, selectCommits } from '../../operations/log.js'
+import { logRange, selectCommits } from '../../operations/reading/log.js'
 import { defineTool } from '../define.js'
 import { commitLine, logCutNote } from '../listings.js'
 import { optionalCount, optionalText } from '../schemas.js'

@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { currentBranch } from '../../git/refs.js'
-import { planMerge } from '../../operations/integrate.js'
+import { planMerge } from '../../operations/committing/integrate.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
 import { optionalText, text } from '../schemas.js'

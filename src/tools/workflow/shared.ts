@@ -4,7 +4,7 @@ import { findBranch } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { requirePlain } from '../../git/revisions.js'
 import { readOwners } from '../../journal/owners.js'
-import { logOf } from '../../operations/log.js'
+import { logOf } from '../../operations/reading/log.js'
 import { requireOwner } from '../../writes/ownership.js'
 import type { ToolContext } from '../context.js'
 

@@ -1,5 +1,5 @@
 import { Type } from 'typebox'
-import { noteUnderWay, statusOf } from '../../operations/status.js'
+import { noteUnderWay, statusOf } from '../../operations/reading/status.js'
 import { defineTool } from '../define.js'
 import { statusLine } from '../listings.js'
 import { WorkingDir } from './shared.js'

@@ -1,0 +1,86 @@
+import { join } from 'node:path'
+import { removeEmptyTree } from '../../files/atomic-file.js'
+import { entryAt } from '../../files/stamps.js'
+import { GITLINK_MODE } from '../../git/diff.js'
+import { encodeName, IndexFile, unwatchedFiles } from '../../git/index-file.js'
+import { switchTrees, writeMissingFiles } from '../../git/read-tree.js'
+import { readStateFile } from '../../git/repository/in-progress.js'
+import type { Repository } from '../../git/repository/repository.js'
+import { resetIndex } from '../../git/reset.js'
+import { emptyTree } from '../../git/revisions.js'
+import { isUntracked, pathsOf, readStatus } from '../../git/status.js'
+import { refreshIndex } from '../../git/update-index.js'
+import type { Change } from '../../journal/changes.js'
+import { SYMBOLIC } from '../../journal/changes.js'
+import { withAllInTheWay } from '../../journal/in-the-way.js'
+import type { Operation } from '../../journal/operation.js'
+import { isSymbolic, PSEUDO_REFS } from '../../journal/present.js'
+import { applyChanges } from '../../journal/steps.js'
+
+/** Tracked files that differ from HEAD, and those that git is told to take for unchanged. */
+export async function locallyChangedFiles(repo: Repository): Promise<string[]> {
+  const [{ entries }, index] = await Promise.all([readStatus(repo), IndexFile.read(repo)])
+  return [
+    ...pathsOf(entries.filter((entry) => !isUntracked(entry) && !entry.submodule)),
+    ...unwatchedFiles(repo, index, 'assumed'),
+  ]
+}
+
+/**
+ * Unstages everything and takes these files back to HEAD. No git is ever forced: the gateway removes what it has
+ * saved, provided that it is unchanged, and git only fills the gaps. So an edit that arrives meanwhile is not lost.
+ */
+export async function discardChanges(operation: Operation, paths: string[]): Promise<void> {
+  const { repo } = operation
+  await resetIndex(repo, { quiet: true })
+  const index = await IndexFile.read(repo)
+  const inHead = [...new Set(paths)].filter((path) =>
+    index.at(encodeName(path))?.some(({ mode, skipped }) => mode !== GITLINK_MODE && !skipped),
+  )
+  const doomed = new Set([...paths, ...withAllInTheWay(repo.top, inHead)])
+  const removals = operation.known('file').filter(({ name, after }) => after && doomed.has(name))
+  await applyChanges(
+    operation,
+    removals.map((file) => ({ ...file, before: file.after, after: null })),
+    'discard',
+  )
+  for (const path of inHead) if (entryAt(join(repo.top, path))?.isDirectory()) removeEmptyTree(join(repo.top, path))
+  await operation.runGit(undefined, (git) => writeMissingFiles(git, inHead))
+}
+
+/** Discards the local changes, and the untracked files among those that the write has saved, which are in its way. */
+export async function discardAllInTheWay(operation: Operation, changed: string[]): Promise<void> {
+  const index = await IndexFile.read(operation.repo)
+  const untracked = operation.known('file').filter(({ name, after }) => after && !index.at(encodeName(name)))
+  await discardChanges(operation, [...changed, ...untracked.map(({ name }) => name)])
+}
+
+/** Takes the index and the files from HEAD to a commit. HEAD stays. */
+export async function switchFiles(operation: Operation, commit: string): Promise<void> {
+  await refreshIndex(operation.repo)
+  await operation.runGit(undefined, (git) => switchTrees(git, operation.head ?? emptyTree(git), commit))
+}
+
+/** The change that moves the checked-out branch, or a detached HEAD, to a commit. */
+export function headMove(operation: Operation, commit: string): Change<'ref'> {
+  const head = operation.ref('HEAD')
+  return {
+    kind: 'ref',
+    name: isSymbolic(head) ? head.slice(SYMBOLIC.length) : 'HEAD',
+    before: operation.head,
+    after: commit,
+  }
+}
+
+/** The changes that forget these parts of a merge, rebase or pick. A stash that plain git made for it joins the list. */
+export function forgetting(operation: Operation, isPart: (name: string) => boolean): Change[] {
+  const parts = [
+    ...operation.known('state'),
+    ...operation.known('ref').filter(({ name }) => PSEUDO_REFS.includes(name)),
+  ].filter(({ name, after }) => after && isPart(name))
+  const stashes = parts.flatMap(({ name }) => (/autostash$/i.test(name) && readStateFile(operation.repo, name)) || [])
+  return [
+    ...parts.map((part) => ({ ...part, before: part.after, after: null }) as Change),
+    ...stashes.map((id): Change => ({ kind: 'stash', name: id, before: null, after: 'autostash' })),
+  ]
+}

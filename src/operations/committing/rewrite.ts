@@ -1,0 +1,105 @@
+import { GatewayError } from '../../errors.js'
+import { listCommitIds } from '../../git/log.js'
+import { requireMergeBase, resolveRange, walkOf } from '../../git/ranges.js'
+import { checkedOutRefs } from '../../git/refs.js'
+import { requireNothingUnderWay } from '../../git/repository/in-progress.js'
+import type { Repository } from '../../git/repository/repository.js'
+import { resolveCommit } from '../../git/revisions.js'
+import { rebase, replay } from '../../git/sequencer.js'
+import { pathsOf, readStatus } from '../../git/status.js'
+import { listSome } from '../../output/text.js'
+import type { Plan } from '../../writes/plan.js'
+import { describePurged, purgedCommitsIn, requireNothingPurged } from '../managed/purged.js'
+import { filesOfCommits, filesToReach } from './affected-files.js'
+import { MOST_REPLAYED, ownCommits, requireUnpublished } from './own-commits.js'
+import type { RebaseStep } from './rebase-steps.js'
+import { groupSteps, todoFor } from './rebase-steps.js'
+import type { Ended } from './sequence.js'
+import { requireFinished } from './sequence.js'
+
+/** Replays the checked-out branch's own commits onto a commit. With `steps` it edits them, and by default keeps the base. */
+export async function planRebase(
+  repo: Repository,
+  base: string | undefined,
+  steps?: RebaseStep[],
+): Promise<Plan<Ended>> {
+  const head = await resolveCommit(repo, 'HEAD')
+  repo.requireIdentity()
+  await requireNothingUnderWay(repo)
+  if (steps) await requireNothingPurged(repo, head)
+  const purged = new Set(await purgedCommitsIn(repo, head))
+  // A purge may have left no commit in common.
+  if (base && purged.size === 0) await requireMergeBase(repo, head, base)
+  const own = steps && (await ownCommits(repo, head, base))
+  const groups = own && (await groupSteps(repo, own, steps))
+  if (own?.[0]) await requireUnpublished(repo, own[0].id)
+  const onto = base ?? own?.[0]?.parents
+  if (!onto)
+    throw new GatewayError(
+      'invalid_value',
+      'Pass onto, steps or both. Without onto, the branch needs commits of its own on top of a base.',
+    )
+  const [status, all, filesOfBase] = await Promise.all([
+    readStatus(repo, [], 'no'),
+    listCommitIds(repo, { revisions: ['--no-merges', '--topo-order', '--reverse', head, `^${onto}`] }),
+    filesToReach(repo, onto),
+  ])
+  const changed = status.entries.filter((entry) => !entry.submodule)
+  if (changed.length > 0)
+    throw new GatewayError(
+      'wrong_state',
+      `Cannot rebase with uncommitted changes in ${listSome(pathsOf(changed))}.`,
+      'put-away',
+    )
+  // A copy of a purged commit would pass the push's check.
+  const picks = all.filter((id) => !purged.has(id))
+  const leftOut = all.filter((id) => purged.has(id))
+  const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto))]
+  return {
+    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [onto] },
+    async apply(operation) {
+      if (leftOut.length > 0) repo.context.note(`Left out: ${describePurged(leftOut)}.`)
+      const withoutPurged = leftOut.length > 0 ? picks.map((id) => `pick ${id}\n`).join('') || 'noop\n' : undefined
+      const todo = groups ? await todoFor(repo, groups) : withoutPurged
+      const output = await operation.runGit('rebase', (git) => rebase(git, onto, todo))
+      return { sequence: 'rebase', head: await requireFinished(operation, 'rebase', output) }
+    },
+  }
+}
+
+/** Copies or reverts the commits that these revisions and ranges name. */
+export async function planReplay(
+  repo: Repository,
+  sequence: 'cherry-pick' | 'revert',
+  names: string[],
+  options: { mainline?: number | undefined; recordOrigin?: boolean | undefined },
+): Promise<Plan<Ended>> {
+  repo.requireWorkTree()
+  repo.requireIdentity()
+  await requireNothingUnderWay(repo)
+  const commits = await expand(repo, names, sequence === 'cherry-pick')
+  const files = await filesOfCommits(repo, commits, await resolveCommit(repo, 'HEAD'))
+  return {
+    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: commits.slice(-1) },
+    async apply(operation) {
+      const output = await operation.runGit(sequence, (git) => replay(git, sequence, commits, options))
+      return { sequence, head: await requireFinished(operation, sequence, output) }
+    },
+  }
+}
+
+async function expand(repo: Repository, names: string[], oldestFirst: boolean): Promise<string[]> {
+  const commits: string[] = []
+  for (const name of names) {
+    const range = await resolveRange(repo, name, 'commit')
+    const ids =
+      range.from === undefined
+        ? [range.to]
+        : await listCommitIds(repo, { revisions: ['--topo-order', ...walkOf(range)], maxCount: MOST_REPLAYED + 1 })
+    commits.push(...(oldestFirst ? ids.reverse() : ids))
+    if (commits.length > MOST_REPLAYED)
+      throw new GatewayError('too_large', `That is more than ${MOST_REPLAYED} commits. Pass fewer.`)
+  }
+  if (commits.length === 0) throw new GatewayError('invalid_value', 'That range holds no commits.')
+  return commits
+}

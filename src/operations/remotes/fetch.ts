@@ -1,0 +1,61 @@
+import { GatewayError } from '../../errors.js'
+import { type FetchOptions, fetchedNames, fetchRemote, markFetched, trackingPrefix } from '../../git/fetch.js'
+import { downloadNewLfsContent } from '../../git/lfs.js'
+import type { Ref } from '../../git/refs.js'
+import { listRefs, shortName } from '../../git/refs.js'
+import { openRemote } from '../../git/remote.js'
+import type { Repository } from '../../git/repository/repository.js'
+import type { Change } from '../../journal/changes.js'
+import { differs } from '../../journal/changes.js'
+import type { Plan } from '../../writes/plan.js'
+import { notePurged, ORIGIN } from '../managed/purged.js'
+
+export interface FetchRequest extends FetchOptions {
+  remote: string
+}
+
+/** Updates a remote's tracking refs and adds new tags. The result is git's report. */
+export async function planFetch(repo: Repository, { remote: name, ...options }: FetchRequest): Promise<Plan<string>> {
+  const remote = await openRemote(repo, name, 'fetch')
+  const prefixes = [trackingPrefix(name), 'refs/tags/']
+  return {
+    changes: { fetches: prefixes },
+    async apply(operation) {
+      const before = await listRefs(repo, prefixes)
+      const tracking = before.filter((ref) => ref.name.startsWith(trackingPrefix(name)))
+      const alias = tracking.find(({ symref }) => symref !== '' && !symref.startsWith(trackingPrefix(name)))
+      if (alias)
+        throw new GatewayError(
+          'unsafe_repository',
+          `${alias.name} points at ${alias.symref}, which a fetch would then move.`,
+        )
+      const claimReported = async (text: string): Promise<void> => {
+        const reported = fetchedNames(text)
+        if (reported.size === 0) return
+        const moves = refChanges(before, await listRefs(repo, prefixes))
+        await operation.claim(moves.filter((move) => reported.has(shortName(move.name))))
+        if (!repo.settings.url || name !== ORIGIN) return
+        for (const { name: ref, before: from, after: to } of moves)
+          if (from && to && ref.startsWith(trackingPrefix(name))) await notePurged(repo, [from], to)
+      }
+      const text = await fetchRemote(repo, remote, options).catch(async (error) => {
+        // Git updates the refs that it can, and reports them with its error.
+        if (error instanceof GatewayError && error.code === 'git_failed') await claimReported(error.message)
+        throw error
+      })
+      await claimReported(text)
+      await downloadNewLfsContent(repo, remote, tracking)
+      markFetched(repo)
+      return text
+    },
+  }
+}
+
+function refChanges(before: Ref[], after: Ref[]): Change<'ref'>[] {
+  const idsOf = (refs: Ref[]): Map<string, string> =>
+    new Map(refs.filter(({ symref }) => symref === '').map(({ name, id }) => [name, id]))
+  const [old, now] = [idsOf(before), idsOf(after)]
+  return [...new Set([...old.keys(), ...now.keys()])]
+    .map((name): Change<'ref'> => ({ kind: 'ref', name, before: old.get(name) ?? null, after: now.get(name) ?? null }))
+    .filter(differs)
+}
