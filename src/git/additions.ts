@@ -1,8 +1,8 @@
+import { objectSizes } from './caches/resolver.js'
 import { type FileDiff, GITLINK_MODE, parseChanges } from './diff.js'
 import { stagedChanges } from './diff-index.js'
 import { patchLines } from './patch-lines.js'
 import type { Repository } from './repository/repository.js'
-import { objectSizes } from './resolver.js'
 
 /** What a commit or a push would add: the index against a tree, or the commits of a range. */
 export type Additions = ({ against: string; pathspecs?: string[] | undefined } | { range: string[] }) & {

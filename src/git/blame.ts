@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withScratchFolder } from '../files/scratch.js'
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { splitStream } from './process/records.js'
 import type { Repository } from './repository/repository.js'
 

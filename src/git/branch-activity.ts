@@ -1,5 +1,5 @@
 import type { BranchFilter } from './branch.js'
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { recordFormat } from './process/records.js'
 import type { Repository } from './repository/repository.js'
 

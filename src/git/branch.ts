@@ -1,4 +1,4 @@
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { recordFormat } from './process/records.js'
 import { branchRef, listRefs, shortName } from './refs.js'
 import type { Repository } from './repository/repository.js'

@@ -1,7 +1,7 @@
 import { entryAt } from '../files/stamps.js'
 import type { FileDiff } from './diff.js'
 import { GITLINK_MODE, parseChanges } from './diff.js'
-import { indexChecksum } from './index-file.js'
+import { indexChecksum } from './files/index-file.js'
 import type { GitContext, Repository } from './repository/repository.js'
 
 type Renames = '--find-renames' | '--no-renames'

@@ -1,4 +1,4 @@
-import { listingOf } from './kept-listings.js'
+import { listingOf } from './caches/kept-listings.js'
 import { splitFields } from './process/records.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'

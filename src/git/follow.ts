@@ -1,4 +1,4 @@
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { parseChanges } from './diff.js'
 import { splitLines, splitStream } from './process/records.js'
 import { literal } from './repository/paths.js'

@@ -1,4 +1,4 @@
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { followByFilters, newestFollowed, type Stretch } from './follow.js'
 import { recordFormat } from './process/records.js'
 import { literal } from './repository/paths.js'

@@ -1,4 +1,4 @@
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import { followByFilters, followThroughMerges } from './follow.js'
 import { recordFormat, splitLines } from './process/records.js'
 import type { PathChoice } from './repository/paths.js'

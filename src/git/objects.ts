@@ -1,11 +1,11 @@
 import { appendFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { GatewayError } from '../errors.js'
-import { listingOf } from './kept-listings.js'
+import { listingOf } from './caches/kept-listings.js'
+import { MOST_AT_ONCE, readSmallBlob } from './caches/resolver.js'
 import { splitFields } from './process/records.js'
 import { literal } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'
-import { MOST_AT_ONCE, readSmallBlob } from './resolver.js'
 
 export interface TreeEntry {
   mode: string

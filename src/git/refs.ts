@@ -1,6 +1,6 @@
 import { GatewayError } from '../errors.js'
+import { readHeadFiles, readLooseBranch } from './files/head-file.js'
 import { recordFormat } from './process/records.js'
-import { readHeadFiles, readLooseBranch } from './repository/head-file.js'
 import type { Repository } from './repository/repository.js'
 import { ignoresCase } from './repository/spelling.js'
 import { requirePlain } from './revisions.js'

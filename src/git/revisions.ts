@@ -1,9 +1,9 @@
 import { GatewayError } from '../errors.js'
-import { splitLines } from './process/records.js'
+import { findObject, type GitObject } from './caches/resolver.js'
 
-import { readHeadFiles } from './repository/head-file.js'
+import { readHeadFiles } from './files/head-file.js'
+import { splitLines } from './process/records.js'
 import type { Repository } from './repository/repository.js'
-import { findObject, type GitObject } from './resolver.js'
 
 /** Refuses a value that git could take for an option, or that could break a line-based input. */
 export function requirePlain(what: string, value: string): void {

@@ -1,11 +1,11 @@
 import { oneLine } from '../output/text.js'
+import { findObject } from './caches/resolver.js'
 import { type FileDiff, readChange, treeChanges } from './diff.js'
 import { COMMIT_FORMAT, type Commit } from './log.js'
 import { LONG_LINE, type PatchLine, patchLines } from './patch-lines.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'
-import { findObject } from './resolver.js'
 import { emptyTree, findCommit } from './revisions.js'
 
 const COMMIT_FIELDS = COMMIT_FORMAT.format.split('%x00').length - 1

@@ -1,9 +1,9 @@
+import { findObject } from './caches/resolver.js'
 import { treeChanges } from './diff.js'
+import { type ReflogEntry, readReflogs } from './files/reflog.js'
 import { readCommit } from './log.js'
 import { listTree } from './objects.js'
-import { type ReflogEntry, readReflogs } from './reflog.js'
 import type { Repository } from './repository/repository.js'
-import { findObject } from './resolver.js'
 
 /** Newest first. */
 export async function listStashes(repo: Repository, maxCount: number): Promise<ReflogEntry[]> {

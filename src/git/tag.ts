@@ -1,4 +1,4 @@
-import { withCommitGraph } from './commit-graph.js'
+import { withCommitGraph } from './caches/commit-graph.js'
 import type { Overrides } from './process/profile.js'
 import { recordFormat } from './process/records.js'
 import type { Repository } from './repository/repository.js'

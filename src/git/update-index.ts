@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { withScratchFolder } from '../files/scratch.js'
-import type { IndexEntry } from './index-file.js'
+import type { IndexEntry } from './files/index-file.js'
 import { joinFields } from './process/records.js'
 import { literal } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Static, type TNull, type TSchema, type TUnion, Type } from 'typebox'
-import { decodeName, type IndexFile } from '../git/index-file.js'
+import { decodeName, type IndexFile } from '../git/files/index-file.js'
 import { Owner } from './owners.js'
 
 const ObjectId = Type.String({ pattern: '^[0-9a-f]{40,64}$' })

@@ -1,6 +1,6 @@
 import { relative } from 'node:path'
 import { OvertakenError } from '../errors.js'
-import { markedAction } from '../git/reflog.js'
+import { markedAction } from '../git/files/reflog.js'
 import type { Repository } from '../git/repository/repository.js'
 import type { Change, Kind } from './changes.js'
 import { combined, ofKind, SYMBOLIC } from './changes.js'

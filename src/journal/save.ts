@@ -1,5 +1,5 @@
 import { linkIndexFile } from '../files/scratch.js'
-import { IndexFile, unwatchedFiles } from '../git/index-file.js'
+import { IndexFile, unwatchedFiles } from '../git/files/index-file.js'
 import { checkedOutRefs } from '../git/refs.js'
 import { openWorktree } from '../git/repository/open.js'
 import type { Repository } from '../git/repository/repository.js'

@@ -1,5 +1,5 @@
 import { readIfFile } from '../files/stamps.js'
-import { encodeName, IndexFile } from '../git/index-file.js'
+import { encodeName, IndexFile } from '../git/files/index-file.js'
 import type { Repository } from '../git/repository/repository.js'
 import { emptyTree } from '../git/revisions.js'
 import type { Change, Kind } from './changes.js'

@@ -1,6 +1,6 @@
 import { GatewayError } from '../errors.js'
+import { isIntermediateStep, readReflogs } from '../git/files/reflog.js'
 import { readCommit } from '../git/log.js'
-import { isIntermediateStep, readReflogs } from '../git/reflog.js'
 import { listRefs } from '../git/refs.js'
 import type { Repository } from '../git/repository/repository.js'
 import { headCommit, resolveCommit } from '../git/revisions.js'

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { entryAt } from '../files/stamps.js'
-import { IndexFile } from '../git/index-file.js'
+import { IndexFile } from '../git/files/index-file.js'
 import type { Repository } from '../git/repository/repository.js'
 import { readStatus } from '../git/status.js'
 import type { PlannedChanges } from '../journal/planned-changes.js'

@@ -1,5 +1,5 @@
 import t from 'tap'
-import { serverOf, submoduleUrl } from '../../src/git/gitmodules.js'
+import { serverOf, submoduleUrl } from '../../src/git/files/gitmodules.js'
 import { TestRepository } from '../helpers/repository.js'
 
 t.test('a relative url means what it does to git', async (t) => {

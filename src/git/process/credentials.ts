@@ -1,6 +1,6 @@
 import { isOnHost } from '../../forge/address.js'
 import { appToken } from '../../forge/token.js'
-import type { GitConfig } from '../config.js'
+import type { GitConfig } from '../files/config.js'
 import type { GitContext } from '../repository/repository.js'
 import type { RepositorySettings } from '../repository/scope.js'
 import type { Overrides } from './profile.js'

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { GatewayError } from '../../errors.js'
-import { configPath, type GitConfig, isTrue } from '../config.js'
+import { configPath, type GitConfig, isTrue } from '../files/config.js'
 import type { RepositorySettings } from '../repository/scope.js'
 import { baseEnvironment, configReadingEnvironment, type Host } from './host.js'
 

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { entryAt, readIfFile, Stamps } from '../../files/stamps.js'
 import { attributeFiles } from '../attributes.js'
-import { decodeName, IndexFile } from '../index-file.js'
+import { decodeName, IndexFile } from '../files/index-file.js'
 import { splitLines } from '../process/records.js'
 import type { Repository } from './repository.js'
 

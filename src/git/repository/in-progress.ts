@@ -1,8 +1,8 @@
 import { join } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { entryAt, readIfFile } from '../../files/stamps.js'
+import { findObject } from '../caches/resolver.js'
 import { headRef } from '../refs.js'
-import { findObject } from '../resolver.js'
 import type { Repository } from './repository.js'
 
 export type Sequence = 'merge' | 'rebase' | 'cherry-pick' | 'revert'

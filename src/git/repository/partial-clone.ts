@@ -1,4 +1,4 @@
-import { type GitConfig, isTrue } from '../config.js'
+import { type GitConfig, isTrue } from '../files/config.js'
 import type { Overrides } from '../process/profile.js'
 
 /** What lets git fetch the objects that a partial clone lacks, or why it may not. */

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { Stamps } from '../../files/stamps.js'
-import { decodeName, IndexFile } from '../index-file.js'
+import { decodeName, IndexFile } from '../files/index-file.js'
 import type { Repository } from './repository.js'
 
 /** The index entries that do not stand for an ordinary file. Most repositories have none. */

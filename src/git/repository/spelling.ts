@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { foldName } from '../../files/paths.js'
 import { entryAt } from '../../files/stamps.js'
-import { isTrue } from '../config.js'
+import { isTrue } from '../files/config.js'
 import type { Repository } from './repository.js'
 
 // The usual file systems of macOS take names for the same if they differ only in case or in Unicode form.

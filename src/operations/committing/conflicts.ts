@@ -1,5 +1,5 @@
 import { readAttribute } from '../../git/attributes.js'
-import { decodeName, IndexFile } from '../../git/index-file.js'
+import { decodeName, IndexFile } from '../../git/files/index-file.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { listSome } from '../../output/text.js'
 

@@ -1,6 +1,6 @@
 import { GatewayError } from '../../errors.js'
 import { isMerging } from '../../git/commit.js'
-import { IndexFile } from '../../git/index-file.js'
+import { IndexFile } from '../../git/files/index-file.js'
 import { readCommit } from '../../git/log.js'
 import { checkedOutRefs } from '../../git/refs.js'
 import { readStateFile } from '../../git/repository/in-progress.js'

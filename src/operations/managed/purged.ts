@@ -1,6 +1,6 @@
 import { GatewayError } from '../../errors.js'
+import { existingObjects } from '../../git/caches/resolver.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { existingObjects } from '../../git/resolver.js'
 import { commitsBeyond } from '../../git/rev-list.js'
 import { purged } from '../../journal/following.js'
 import { count, listSome } from '../../output/text.js'

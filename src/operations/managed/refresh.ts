@@ -1,7 +1,7 @@
 import { GatewayError } from '../../errors.js'
 import { trackingPrefix } from '../../git/fetch.js'
+import { readReflogs } from '../../git/files/reflog.js'
 import { listRemote } from '../../git/ls-remote.js'
-import { readReflogs } from '../../git/reflog.js'
 import {
   branchRef,
   currentBranch,

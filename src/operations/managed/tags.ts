@@ -1,6 +1,6 @@
+import { existingObjects } from '../../git/caches/resolver.js'
 import { isValidRefName, listRefs } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { existingObjects } from '../../git/resolver.js'
 import { type Change, differs, ofKind } from '../../journal/changes.js'
 import { knownTags } from '../../journal/following.js'
 import type { Operation } from '../../journal/operation.js'

@@ -1,8 +1,8 @@
 import { type BlamedRun, blame } from '../../git/blame.js'
+import { findObject } from '../../git/caches/resolver.js'
+import { IGNORE_FILE } from '../../git/files/ignored-commits.js'
 import { sourceOf } from '../../git/follow.js'
-import { IGNORE_FILE } from '../../git/ignored-commits.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { findObject } from '../../git/resolver.js'
 import { count } from '../../output/text.js'
 
 interface Lines {

@@ -1,11 +1,11 @@
 import { GatewayError } from '../../errors.js'
+import { findObject } from '../../git/caches/resolver.js'
 import { changeDigests, type Step } from '../../git/change-digests.js'
 import { treeChanges } from '../../git/diff.js'
 import { listCommitIds, readCommit } from '../../git/log.js'
 import { commonAncestor, mergeBase } from '../../git/merge-base.js'
 import { tryMerge } from '../../git/merge-tree.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { findObject } from '../../git/resolver.js'
 import { parentsBeyond } from '../../git/rev-list.js'
 
 export type MergedHow = 'merge' | 'rebase' | 'squash'

@@ -1,7 +1,7 @@
 import { GatewayError } from '../../errors.js'
 import { configuredUpstream } from '../../git/branch.js'
-import { isTrue } from '../../git/config.js'
 import { trackingPrefix } from '../../git/fetch.js'
+import { isTrue } from '../../git/files/config.js'
 import { countCommits } from '../../git/log.js'
 import { isAncestor } from '../../git/merge.js'
 import { pushRef } from '../../git/push.js'

@@ -1,11 +1,11 @@
 import { GatewayError } from '../../errors.js'
+import { existingObjects, findObject } from '../../git/caches/resolver.js'
 import { fetchRemote } from '../../git/fetch.js'
 import { listRemote } from '../../git/ls-remote.js'
 import { isAncestor } from '../../git/merge.js'
 import { shortName } from '../../git/refs.js'
 import { openRemote, type Remote } from '../../git/remote.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { existingObjects, findObject } from '../../git/resolver.js'
 import type { RemoteState } from '../../writes/approval.js'
 import type { Lease } from './lease.js'
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { entryAt } from '../../files/stamps.js'
-import { decodeName, IndexFile, unwatchedFiles } from '../../git/index-file.js'
+import { decodeName, IndexFile, unwatchedFiles } from '../../git/files/index-file.js'
 import { branchRef, findBranch, listRefs, shortName } from '../../git/refs.js'
 import { sequenceUnderWay } from '../../git/repository/in-progress.js'
 import { openWorktree } from '../../git/repository/open.js'

@@ -1,7 +1,7 @@
 import { type Static, Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import type { BlamedRun } from '../../git/blame.js'
-import { ignoredCommits } from '../../git/ignored-commits.js'
+import { ignoredCommits } from '../../git/files/ignored-commits.js'
 import { lineLog } from '../../git/line-log.js'
 import { looksBinary, readBlob } from '../../git/objects.js'
 import { repositoryPath } from '../../git/repository/paths.js'

@@ -1,5 +1,5 @@
 import { type Static, type TArray, type TObject, Type } from 'typebox'
-import { ignoredCommits } from '../../git/ignored-commits.js'
+import { ignoredCommits } from '../../git/files/ignored-commits.js'
 import { repositoryPath } from '../../git/repository/paths.js'
 import { type Author, type HistoryCommit, readHistory } from '../../history/history.js'
 import { notePassedOver } from '../../operations/reading/authorship.js'

@@ -1,6 +1,6 @@
 import { Type } from 'typebox'
 import { historyCache, trimCache } from '../../files/cache-size.js'
-import { writeCommitGraph } from '../../git/commit-graph.js'
+import { writeCommitGraph } from '../../git/caches/commit-graph.js'
 import { defineTool } from '../define.js'
 import { RepoPath } from '../schemas.js'
 

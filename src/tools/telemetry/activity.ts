@@ -1,5 +1,5 @@
 import { type CommitSummary, summarize } from '../../git/commit-summaries.js'
-import { type ReflogEntry, readReflogs } from '../../git/reflog.js'
+import { type ReflogEntry, readReflogs } from '../../git/files/reflog.js'
 import { headCommit } from '../../git/revisions.js'
 import { commitsOnAllRefs } from '../../history/all-refs.js'
 import { isoUtc, toSeconds } from '../../time.js'

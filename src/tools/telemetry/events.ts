@@ -1,5 +1,5 @@
 import type { CommitSummary } from '../../git/commit-summaries.js'
-import { type ReflogEntry, readReflogs } from '../../git/reflog.js'
+import { type ReflogEntry, readReflogs } from '../../git/files/reflog.js'
 import { listRefs, shortName } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { listStashes } from '../../git/stash-contents.js'

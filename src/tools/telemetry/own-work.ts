@@ -1,6 +1,6 @@
 import { relative } from 'node:path'
-import type { ReflogEntry } from '../../git/reflog.js'
-import { readReflogs } from '../../git/reflog.js'
+import type { ReflogEntry } from '../../git/files/reflog.js'
+import { readReflogs } from '../../git/files/reflog.js'
 import { listStashes } from '../../git/stash-contents.js'
 import { logOf } from '../../operations/reading/log.js'
 import { surveyWorktrees } from '../../operations/worktrees/worktree-survey.js'

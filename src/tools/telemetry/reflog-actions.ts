@@ -1,4 +1,4 @@
-import { isIntermediateStep } from '../../git/reflog.js'
+import { isIntermediateStep } from '../../git/files/reflog.js'
 
 export interface Action {
   type: string

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto'
 import { mkdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { tryLockFile } from '../files/file-lock.js'
-import { entryAt } from '../files/stamps.js'
-import { promisorRemotes } from './repository/partial-clone.js'
-import type { Repository, RunOptions } from './repository/repository.js'
+import { tryLockFile } from '../../files/file-lock.js'
+import { entryAt } from '../../files/stamps.js'
+import { promisorRemotes } from '../repository/partial-clone.js'
+import type { Repository, RunOptions } from '../repository/repository.js'
 
 const GRAPH_FILE = 'info/commit-graph'
 /** Git reads the commits that a graph lacks from the repository, so an old one is slower but never wrong. */

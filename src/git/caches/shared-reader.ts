@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net'
 import { LRUCache } from 'lru-cache'
-import { listingStamp } from '../files/stamps.js'
-import { spawnGit } from './process/launch.js'
-import type { Child } from './process/posix-spawn.js'
-import type { Repository } from './repository/repository.js'
+import { listingStamp } from '../../files/stamps.js'
+import { spawnGit } from '../process/launch.js'
+import type { Child } from '../process/posix-spawn.js'
+import type { Repository } from '../repository/repository.js'
 
 export interface ObjectReply {
   /** `<id> <type> <size>`, or the name and why it was not found. */

@@ -1,11 +1,11 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs'
 import { join } from 'node:path'
 import { LRUCache } from 'lru-cache'
-import { GatewayError } from '../errors.js'
-import { copyIndexFile, withScratchFolder } from '../files/scratch.js'
-import { entryAt } from '../files/stamps.js'
-import { GITLINK_MODE } from './diff.js'
-import type { Repository } from './repository/repository.js'
+import { GatewayError } from '../../errors.js'
+import { copyIndexFile, withScratchFolder } from '../../files/scratch.js'
+import { entryAt } from '../../files/stamps.js'
+import { GITLINK_MODE } from '../diff.js'
+import type { Repository } from '../repository/repository.js'
 
 /** One stage of a path: 0, or 1 to 3 for the sides of a conflict. */
 export interface IndexEntry {

@@ -1,10 +1,10 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
 import { join } from 'node:path'
-import { entryAt } from '../files/stamps.js'
-import { parseRawDate } from '../time.js'
-import { recordFormat } from './process/records.js'
-import { keepsRefsInFiles } from './repository/head-file.js'
-import type { Repository } from './repository/repository.js'
+import { entryAt } from '../../files/stamps.js'
+import { parseRawDate } from '../../time.js'
+import { recordFormat } from '../process/records.js'
+import type { Repository } from '../repository/repository.js'
+import { keepsRefsInFiles } from './head-file.js'
 
 // `%ct` would be the commit's time; the entry's own is in the selector.
 const ENTRY = recordFormat({ id: '%H', selector: '%gD', message: '%gs', email: '%ge' }, '%x00')

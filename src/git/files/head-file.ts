@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { entryAt, readIfFile } from '../../files/stamps.js'
-import type { Repository } from './repository.js'
+import type { Repository } from '../repository/repository.js'
 
 const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})\n$/
 // No part starts with a dot, which rules out both `..` and the placeholder of a reftable repository.

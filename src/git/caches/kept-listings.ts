@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import type { Repository } from './repository/repository.js'
+import type { Repository } from '../repository/repository.js'
 import { isWholeId } from './resolver.js'
 
 const listings = new LRUCache<string, string>({

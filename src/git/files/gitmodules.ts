@@ -1,10 +1,10 @@
-import { GatewayError } from '../errors.js'
-import { GITLINK_MODE } from './diff.js'
-import { listTree } from './objects.js'
-import { splitFields } from './process/records.js'
-import { protocolOf } from './remote.js'
-import type { Repository } from './repository/repository.js'
-import { findObject } from './resolver.js'
+import { GatewayError } from '../../errors.js'
+import { findObject } from '../caches/resolver.js'
+import { GITLINK_MODE } from '../diff.js'
+import { listTree } from '../objects.js'
+import { splitFields } from '../process/records.js'
+import { protocolOf } from '../remote.js'
+import type { Repository } from '../repository/repository.js'
 
 export interface Submodule {
   path: string

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache'
-import { listingStamp } from '../files/stamps.js'
-import { splitLines } from './process/records.js'
-import { promisorRemotes } from './repository/partial-clone.js'
-import type { Repository } from './repository/repository.js'
+import { listingStamp } from '../../files/stamps.js'
+import { splitLines } from '../process/records.js'
+import { promisorRemotes } from '../repository/partial-clone.js'
+import type { Repository } from '../repository/repository.js'
 import { askShared } from './shared-reader.js'
 
 export interface GitObject {

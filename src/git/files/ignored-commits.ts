@@ -1,6 +1,6 @@
-import { listTree, readBlob } from './objects.js'
-import type { Repository } from './repository/repository.js'
-import { findObject } from './resolver.js'
+import { findObject } from '../caches/resolver.js'
+import { listTree, readBlob } from '../objects.js'
+import type { Repository } from '../repository/repository.js'
 
 export const IGNORE_FILE = '.git-blame-ignore-revs'
 const MAX_BYTES = 4 * 1024 * 1024

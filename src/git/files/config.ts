@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
-import { pathFrom } from '../files/paths.js'
-import { targetOf } from '../files/stamps.js'
+import { pathFrom } from '../../files/paths.js'
+import { targetOf } from '../../files/stamps.js'
 
 export interface ConfigEntry {
   /** Section and name in lower case; a subsection keeps its case. */
