@@ -3,8 +3,8 @@ import { isWithin } from '../files/paths.js'
 import type { PatchPage } from '../operations/reading/paged-patch.js'
 import { aligned, byteSize, relativeTime } from '../output/human.js'
 import { count, listSome } from '../output/text.js'
+import type { ApprovalView } from '../oversight/actions/approvals.js'
 import type { View } from '../oversight/desk.js'
-import type { ApprovalView } from '../tools/oversight/approvals.js'
 import type { Operator } from './operator.js'
 
 const EVERYTHING = 100_000

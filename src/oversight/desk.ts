@@ -6,10 +6,10 @@ import { administrator, modeOffers, type Principal, unrestricted } from '../gate
 import { grantedRoot } from '../git/repository/scope.js'
 import type { Accounts } from '../http/accounts.js'
 import { SCHEDULE_PRINCIPAL } from '../repositories/task.js'
-import type { ApprovalView } from '../tools/oversight/approvals.js'
-import type { OVERSIGHT } from '../tools/oversight/index.js'
 import { findTool, loadOversight } from '../tools/table.js'
 import type { Tool } from '../tools/tool.js'
+import type { ApprovalView } from './actions/approvals.js'
+import type { OVERSIGHT } from './actions/index.js'
 import { requesterOf } from './requester.js'
 
 type Tools = typeof OVERSIGHT

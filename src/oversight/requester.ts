@@ -1,6 +1,6 @@
 import { type Principal, unrestricted } from '../gateway/policy.js'
 import { type Accounts, combinedRights, SUBJECT_PREFIX } from '../http/accounts.js'
-import type { ApprovalView } from '../tools/oversight/approvals.js'
+import type { ApprovalView } from './actions/approvals.js'
 
 /** The requester with the rights that the configuration gives it now, or why it has none. */
 export function requesterOf(

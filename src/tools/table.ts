@@ -1,3 +1,4 @@
+import { tasks } from '../repositories/tasks/index.js'
 import { browse } from './browse/index.js'
 import { core } from './core/index.js'
 import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration } from './define.js'
@@ -5,7 +6,6 @@ import { edit } from './edit/index.js'
 import { insights } from './insights/index.js'
 import { pullRequests } from './pull-requests/index.js'
 import { GROUP_NAMES } from './selection.js'
-import { tasks } from './tasks/index.js'
 import { telemetry } from './telemetry/index.js'
 import { prompts } from './telemetry/prompts.js'
 import { resources } from './telemetry/resources.js'
@@ -39,7 +39,7 @@ let oversightLoaded: Promise<void> | undefined
 
 /** Adds the `oversight:` tools, which most processes never need. */
 export function loadOversight(): Promise<void> {
-  oversightLoaded ??= import('./oversight/index.js').then(({ OVERSIGHT }) => {
+  oversightLoaded ??= import('../oversight/actions/index.js').then(({ OVERSIGHT }) => {
     for (const tool of Object.values(OVERSIGHT)) BY_NAME.set(tool.name, completeTool(core, tool as ToolDeclaration))
   })
   return oversightLoaded

@@ -1,7 +1,7 @@
 import { Type } from 'typebox'
 import { repositoryActivity } from '../../history/activity.js'
-import { defineTool } from '../define.js'
-import { RepoPath } from '../schemas.js'
+import { defineTool } from '../../tools/define.js'
+import { RepoPath } from '../../tools/schemas.js'
 
 export const measureActivity = defineTool({
   name: 'task:activity',

@@ -3,8 +3,8 @@ import { Type } from 'typebox'
 import { diskSpace, folderBytes, namesIn, reserveOf } from '../../files/disk.js'
 import { snapshotBytes } from '../../journal/sweep.js'
 import { whyBehind } from '../../operations/managed/standing.js'
-import { defineTool } from '../define.js'
-import { RepoPath } from '../schemas.js'
+import { defineTool } from '../../tools/define.js'
+import { RepoPath } from '../../tools/schemas.js'
 
 const Figure = Type.Optional(Type.Number())
 

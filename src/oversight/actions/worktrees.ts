@@ -6,10 +6,10 @@ import { heldUnder, planRelease } from '../../operations/worktrees/release.js'
 import { planWorktreeRemoval, worktreePath } from '../../operations/worktrees/worktree.js'
 import { surveyWorktrees } from '../../operations/worktrees/worktree-survey.js'
 import { count, listSome } from '../../output/text.js'
+import { defineTool } from '../../tools/define.js'
+import { optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { labelOf, worktreeName } from '../../writes/ownership.js'
 import { worded } from '../../writes/plan.js'
-import { defineTool } from '../define.js'
-import { optionalText, RepoPath, text } from '../schemas.js'
 import { fromEach, nameOf, RepositoryFilter } from './shared.js'
 
 const input = Type.Object({ repo_path: RepoPath, name: text("The worktree's name") })

@@ -1,8 +1,8 @@
 import { Type } from 'typebox'
 import { historyCache, trimCache } from '../../files/cache-size.js'
 import { writeCommitGraph } from '../../git/caches/commit-graph.js'
-import { defineTool } from '../define.js'
-import { RepoPath } from '../schemas.js'
+import { defineTool } from '../../tools/define.js'
+import { RepoPath } from '../../tools/schemas.js'
 
 export const keepCommitGraph = defineTool({
   name: 'task:commit_graph',

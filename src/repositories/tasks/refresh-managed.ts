@@ -3,8 +3,8 @@ import { following } from '../../journal/following.js'
 import { planCatchUp } from '../../operations/managed/catch-up.js'
 import { planRefresh } from '../../operations/managed/refresh.js'
 import { updateSubmodules } from '../../operations/managed/submodules.js'
-import { defineTool } from '../define.js'
-import { RepoPath } from '../schemas.js'
+import { defineTool } from '../../tools/define.js'
+import { RepoPath } from '../../tools/schemas.js'
 
 const input = Type.Object({ repo_path: RepoPath })
 

@@ -1,4 +1,4 @@
-import type { ToolDeclaration } from '../define.js'
+import type { ToolDeclaration } from '../../tools/define.js'
 import { cloneManaged } from './clone-managed.js'
 import { keepCommitGraph } from './commit-graph.js'
 import { measureActivity } from './measure-activity.js'

@@ -14,11 +14,11 @@ import {
   stateOf,
 } from '../../journal/approvals.js'
 import { readPatchPage } from '../../operations/reading/paged-patch.js'
+import type { ToolContext } from '../../tools/context.js'
+import { defineTool } from '../../tools/define.js'
+import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { describeRequest, describeState } from '../../writes/approval-text.js'
 import { labelOf } from '../../writes/ownership.js'
-import type { ToolContext } from '../context.js'
-import { defineTool } from '../define.js'
-import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../schemas.js'
 import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
 
 const MOST_COMMITS = 250

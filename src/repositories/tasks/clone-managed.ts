@@ -4,8 +4,8 @@ import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { requireRoom } from '../../files/disk.js'
 import { cloneInto } from '../../git/clone.js'
-import { defineTool } from '../define.js'
-import { text } from '../schemas.js'
+import { defineTool } from '../../tools/define.js'
+import { text } from '../../tools/schemas.js'
 
 export const cloneManaged = defineTool({
   name: 'task:clone',

@@ -3,8 +3,8 @@ import { GatewayError } from '../../errors.js'
 import { entryAt } from '../../files/stamps.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { findRepositories, repositoryNamed } from '../../operations/reading/repositories.js'
-import type { ToolContext } from '../context.js'
-import { optionalCount, optionalText } from '../schemas.js'
+import type { ToolContext } from '../../tools/context.js'
+import { optionalCount, optionalText } from '../../tools/schemas.js'
 
 export const RepositoryFilter = optionalText('Only this repository')
 export const PageNumber = optionalCount('Of the diff', 1e6, 1)

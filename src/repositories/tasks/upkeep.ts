@@ -18,9 +18,9 @@ import {
   planIdleBranchDeletion,
   planIdleWorktreeRemoval,
 } from '../../operations/worktrees/worktree-upkeep.js'
-import type { ToolContext, ToolSettings } from '../context.js'
-import { defineTool } from '../define.js'
-import { RepoPath } from '../schemas.js'
+import type { ToolContext, ToolSettings } from '../../tools/context.js'
+import { defineTool } from '../../tools/define.js'
+import { RepoPath } from '../../tools/schemas.js'
 
 /** Each removal is a write of its own, and the rest wait for the next sweep. */
 const MOST_REMOVALS = 200
