@@ -14,7 +14,8 @@ const MAY_IMPORT = {
   gateway: ['tool table', 'store', 'observability', 'git types'],
   repositories: ['gateway', 'tool table', 'git types'],
   workers: ['tools', 'tool table', 'operations', 'forge', 'writes', 'journal', ...GIT],
-  'tool table': ['tools'],
+  'tool table': ['tools', 'jobs'],
+  jobs: ['tools', 'tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
   tools: ['tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
   operations: ['forge', 'history', 'writes', 'journal', ...GIT],
   writes: ['journal', ...GIT],
@@ -27,6 +28,7 @@ const MAY_IMPORT = {
 function partOf(path) {
   if (/^src\/tools\/(table|tool|define|context|task|envelope|schemas|selection|next-steps)\./.test(path))
     return 'tool table'
+  if (/^src\/(repositories\/tasks|oversight\/actions)\//.test(path)) return 'jobs'
   // What the main thread may use of git: none of it starts a process for a call.
   if (/^src\/git\/\w+\/(control|scope|host|libc)\./.test(path)) return 'git types'
   return /^(?:src\/)?([^/.]+)/.exec(path)[1]
