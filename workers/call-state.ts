@@ -10,6 +10,7 @@ import type { OperationRecord } from '../src/journal/operation-log.js'
 import { Redactor } from '../src/output/redact.js'
 import { listSome } from '../src/output/text.js'
 import type { ToolContext, ToolSettings } from '../src/tools/context.js'
+import type { Job } from '../src/tools/job.js'
 import { withNextStep } from '../src/tools/next-steps.js'
 import { emptyTrace, type Progress, type Task, type Trace } from '../src/tools/task.js'
 import type { Limit, Tool } from '../src/tools/tool.js'
@@ -24,7 +25,9 @@ const HISTORY_CACHE = historyCache(settings.cacheDir)
 /** What one call gathers while it runs in this worker. */
 export class CallState {
   readonly task: Task
-  readonly tool: Tool
+  readonly job: Job
+  /** Set when the job is a tool, a resource or a prompt. */
+  readonly tool: Tool | undefined
   readonly trace: Trace = emptyTrace()
   readonly notes = new Set<string>()
   /** Those notes which say that a managed clone is not up to date. */
@@ -34,11 +37,12 @@ export class CallState {
   repo: Repository | undefined
   readonly #changes: OperationRecord[] = []
 
-  constructor(task: Task, tool: Tool) {
+  constructor(task: Task, job: Job, tool: Tool | undefined) {
     this.task = task
+    this.job = job
     this.tool = tool
     if (task.ignored.length > 0)
-      this.notes.add(`Ignored, as ${tool.name} has no such argument: ${listSome(task.ignored)}.`)
+      this.notes.add(`Ignored, as ${task.name} has no such argument: ${listSome(task.ignored)}.`)
     this.git = {
       host: settings.host,
       scope: task.scope,
@@ -69,7 +73,7 @@ export class CallState {
   asWrite(): WriteCall {
     const { task } = this
     return {
-      tool: this.tool.name,
+      tool: task.name,
       actor: task.caller,
       deadline: task.deadline,
       confirmed: task.confirmed,
@@ -82,7 +86,7 @@ export class CallState {
         this.#changes.push({ ...record })
         this.trace.effects = effectsOf(...this.#changes)
       },
-      approval: task.approval,
+      approval: task.work.key === 'send' ? String(task.args.id) : undefined,
       approvalSeconds: settings.approvalSeconds,
       onApproval: (approval, isNew) => this.#onApproval(approval, isNew),
     }
@@ -97,7 +101,7 @@ export class CallState {
   context(): ToolContext {
     const { task, trace } = this
     return {
-      // Absent only for a tool that declares `withoutRepository`.
+      // Absent only for a job that is about no single repository.
       repo: this.repo as Repository,
       scope: task.scope,
       git: this.git,

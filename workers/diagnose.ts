@@ -8,7 +8,7 @@ import type { CallState } from './call-state.js'
 const FULL_BELOW_BYTES = 1024 * 1024
 
 /** What the caller is told of a failure, or undefined for an unexpected exception. */
-export function diagnose(error: unknown, { repo, task, tool, git }: CallState): GatewayError | undefined {
+export function diagnose(error: unknown, { repo, task, job, git }: CallState): GatewayError | undefined {
   const reported = systemErrorCode(error) ? new GatewayError('io_failed', `io error: ${messageOf(error)}`) : error
   const known = reported instanceof GatewayError ? reported : undefined
   if (!task.target || git.control.stopped) return known
@@ -20,7 +20,7 @@ export function diagnose(error: unknown, { repo, task, tool, git }: CallState): 
   const explained = repo && known && explainMissingContent(repo, known)
   if (explained && explained !== known) return explained
   const mayBeDisk = known?.code === 'io_failed' || known?.code === 'git_failed'
-  if (!repo || !mayBeDisk || tool.declaration.effect === 'read' || !isFull(repo.layout.commonDir)) return known
+  if (!repo || !mayBeDisk || job.effect === 'read' || !isFull(repo.layout.commonDir)) return known
   const text = `${known.message}\nThe repository's disk is full. Have the operator make room`
   return git.control.writing
     ? new GatewayError('io_failed', `${text}.`, 'see-log')

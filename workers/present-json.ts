@@ -87,6 +87,6 @@ function clean<Value>(value: Value, { trace, tool }: CallState): Value {
   return mapStrings(value, (text) => {
     const safe = defuseMarkers(redactor.text(text, trace.redactions))
     // A prompt's blocks are marked as a whole.
-    return tool.format === 'prompt' ? safe : markUntrusted(safe, trace.redactions)
+    return tool?.format === 'prompt' ? safe : markUntrusted(safe, trace.redactions)
   })
 }

@@ -59,7 +59,7 @@ function toKeep(page: ShownPage, stamps: Stamps): KeptPage {
 }
 
 async function firstPage(result: Repeatable, call: CallState): Promise<ShownPage> {
-  const key = [call.tool.name, call.repo?.layout.serial, result.version, ...call.notes].join('\0')
+  const key = [call.task.name, call.repo?.layout.serial, result.version, ...call.notes].join('\0')
   const kept = firstPages.get(key)
   if (kept?.stamps.fresh) return kept
   const stamps = new Stamps()
@@ -70,12 +70,12 @@ async function firstPage(result: Repeatable, call: CallState): Promise<ShownPage
 
 /** Git cannot start in the middle of its output. So a caller who reads on gets the next pages made in the same run. */
 async function laterPage(result: Repeatable | Resumable, call: CallState): Promise<ShownPage> {
-  const { tool, task, repo } = call
+  const { task, repo } = call
   const stamps = new Stamps()
   const version = isRepeatable(result) ? result.version : await result.version()
   if (version === undefined) return onePage(result.text(), call)
   const { cursor, ...args } = task.args
-  const shapes = [tool.name, args, task.tools, repo?.layout.serial, repo?.settings, [...call.notes]]
+  const shapes = [task.name, args, task.tools, repo?.layout.serial, repo?.settings, [...call.notes]]
   const key = createHash('sha256').update(JSON.stringify(shapes)).update(version).digest('base64')
   // Being read does not make a page worth keeping: its reader has gone on.
   const kept = laterPages.peek(key + cursor)
@@ -121,7 +121,7 @@ async function onePage(
 async function* pagesOf(
   chunks: AsyncIterable<string> | string[],
   call: CallState,
-  { continuable = 'cursor' in call.tool.input.properties, ...request }: Options = {},
+  { continuable = 'cursor' in (call.tool?.input.properties ?? {}), ...request }: Options = {},
 ): AsyncGenerator<ShownPage> {
   const { trace, task } = call
   async function* withRemarks(): AsyncGenerator<string> {

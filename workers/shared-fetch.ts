@@ -8,8 +8,8 @@ import type { CallState } from './call-state.js'
  * write path, so it is checked here: planning opens the remote within the caller's own grant.
  */
 export async function sharedAs(call: CallState, repo: Repository): Promise<string | undefined> {
-  const { declaration } = call.tool
-  if (declaration.effect !== 'transfer' || !(declaration.hints?.idempotent || declaration.hints?.readOnly)) return
+  const declaration = call.tool?.declaration
+  if (declaration?.effect !== 'transfer' || !(declaration.hints?.idempotent || declaration.hints?.readOnly)) return
   const { args, caller } = call.task
   const { changes } = await declaration.run(args, call.context())
   if (changes) await requirePermission(repo, changes, caller)

@@ -1,34 +1,34 @@
 import { GatewayError } from '../src/errors.js'
 import { openRepository } from '../src/git/repository/open.js'
 import type { Repository } from '../src/git/repository/repository.js'
-import { readApproval } from '../src/journal/approvals.js'
-import { MERGES, TRANSFERS, worktreeLockName } from '../src/journal/locks.js'
+import { TRANSFERS, worktreeLockName } from '../src/journal/locks.js'
 import type { Operation } from '../src/journal/operation.js'
 import { ROLLBACK } from '../src/journal/operation-log.js'
 import { planUndo } from '../src/operations/committing/undo.js'
-import { noteUnsent, planApproved } from '../src/operations/remotes/carry-out.js'
 import { count } from '../src/output/text.js'
-import type { WriteTool } from '../src/tools/define.js'
+import type { WriteJob } from '../src/tools/job.js'
 import type { Task } from '../src/tools/task.js'
 import type { WriteCall, Written } from '../src/writes/write-path.js'
 import { runWrite } from '../src/writes/write-path.js'
-import { type CallState, settings } from './call-state.js'
+import type { CallState } from './call-state.js'
+
+type Write = WriteJob<Task['args'], unknown>
 
 /** The lock that a write waits for: that of the transfers, or of the worktree that it writes to. */
-export function lockNameFor(tool: WriteTool, call: CallState, repo: Repository, args = call.task.args): string {
-  if (tool.effect === 'transfer') return TRANSFERS
-  return worktreeLockName(repo, tool.worktree?.(args, call.context()) ?? repo.top)
+export function lockNameFor(job: Write, call: CallState, repo: Repository, args = call.task.args): string {
+  if (job.effect === 'transfer') return TRANSFERS
+  return worktreeLockName(repo, job.worktree?.(args, call.context()) ?? repo.top)
 }
 
-/** Takes a write tool's plans through the write path. */
-export async function runWriteTool(tool: WriteTool, call: CallState): Promise<Written<unknown>> {
+/** Takes a write's plans through the write path. */
+export async function runWriteJob(job: Write, call: CallState): Promise<Written<unknown>> {
   const { repo, task } = call
-  if (!repo) return { result: await ((await tool.run(task.args, call.context())).apply as () => Promise<unknown>)() }
+  if (!repo) return { result: await ((await job.run(task.args, call.context())).apply as () => Promise<unknown>)() }
   const write = call.asWrite()
-  const series = tool.split?.(task.args, call.context())
-  if (series && series.length > 1) return runSeries(tool, series, call, write)
-  const { afterTransfer } = tool
-  const first = await runWrite(repo, lockNameFor(tool, call, repo), write, () => tool.run(task.args, call.context()))
+  const series = job.split?.(task.args, call.context())
+  if (series && series.length > 1) return runSeries(job, series, call, write)
+  const { afterTransfer } = job
+  const first = await runWrite(repo, lockNameFor(job, call, repo), write, () => job.run(task.args, call.context()))
   if (!afterTransfer || 'confirm' in first) return first
   const second = await runWrite(repo, worktreeLockName(repo, repo.top), write, () =>
     afterTransfer(task.args, call.context(), first.result),
@@ -37,25 +37,9 @@ export async function runWriteTool(tool: WriteTool, call: CallState): Promise<Wr
   return second
 }
 
-/** Sends what a person has approved, through the write path and with its requester's rights. */
-export async function carryOut(call: CallState, repo: Repository, id: string): Promise<string> {
-  const write = call.asWrite()
-  try {
-    const lock = readApproval(repo, id)?.pull ? MERGES : TRANSFERS
-    await runWrite(repo, lock, write, () => planApproved(call.context(), id, settings.forge))
-    return 'Done.'
-  } catch (error) {
-    if (error instanceof GatewayError) await noteUnsent(repo, id, error)
-    throw error
-  } finally {
-    const approval = readApproval(repo, id)
-    if (approval) write.onApproval(approval)
-  }
-}
-
 /** Each is an operation of its own, since they may be in different worktrees. If one fails, the earlier ones are taken back. */
 async function runSeries(
-  tool: WriteTool,
+  job: Write,
   series: Task['args'][],
   call: CallState,
   write: WriteCall,
@@ -67,8 +51,8 @@ async function runSeries(
   try {
     for (const args of series) {
       await each.open()
-      const written = await runWrite(main, lockNameFor(tool, call, main, args), each, () =>
-        tool.run(args, call.context()),
+      const written = await runWrite(main, lockNameFor(job, call, main, args), each, () =>
+        job.run(args, call.context()),
       )
       if ('result' in written) done.push(written)
     }

@@ -99,8 +99,10 @@ function verdict(policy: Policy, principal: Principal, repo: string, mode: Mode,
   if (!principal.grants.some((grant) => modeOffers(grant.mode, mode) && allows(grant.repositories, repo))) {
     return `no, it has no grant of ${mode} here`
   }
-  const roots = TOOLS.filter((tool) => tool.mode === mode && !policy.refusal(principal, tool)).flatMap((tool) =>
-    policy.scope(principal, tool).filter(({ name, granted }) => granted && name === repo),
+  const roots = TOOLS.filter(
+    (tool) => tool.mode === mode && !policy.refusal(principal, { kind: 'tool', tool }),
+  ).flatMap((tool) =>
+    policy.scope(principal, { kind: 'tool', tool }).filter(({ name, granted }) => granted && name === repo),
   )
   if (roots.length === 0) return 'no, the toolsets leave it no such tool'
   const tools = (count: number): string => `with ${count} ${count === 1 ? 'tool' : 'tools'}`

@@ -99,7 +99,7 @@ export async function runAsOperator(
     logger,
   )
   try {
-    await act(new Operator(await Desk.open(gateway, () => config.http.accounts), options, policy))
+    await act(new Operator(new Desk(gateway, () => config.http.accounts), options, policy))
   } catch (error) {
     throw error instanceof GatewayError ? new ConfigError(visible(error.message)) : error
   } finally {

@@ -55,7 +55,7 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
   let inForce = config
   let desk: Promise<Desk> | undefined
   const openDesk = (): Promise<Desk> => {
-    desk ??= import('../oversight/desk.js').then(({ Desk }) => Desk.open(gateway, () => inForce.http.accounts))
+    desk ??= import('../oversight/desk.js').then(({ Desk }) => new Desk(gateway, () => inForce.http.accounts))
     return desk
   }
   const resumeApprovals = async (): Promise<void> => {

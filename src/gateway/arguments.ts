@@ -6,6 +6,11 @@ import { GatewayError } from '../errors.js'
 import type { Tool } from '../tools/tool.js'
 import { argumentMeant, narrowsTheAnswer } from './synonyms.js'
 
+/** A tool, or an operator's action. */
+export type Callable = Pick<Tool, 'name' | 'input' | 'repositoryArgument' | 'needsRepositoryArgument'> & {
+  declaration: { effect: string }
+}
+
 interface Field {
   type?: string
   minLength?: number
@@ -22,14 +27,14 @@ export interface ReadArguments {
 }
 
 // Compiled on first use: most conversations use a few of the tools.
-const schemas = new Map<Tool, { schema: Field; validator: Validator }>()
+const schemas = new Map<Callable, { schema: Field; validator: Validator }>()
 
 /**
  * Reads arguments as clients really send them, drops none in silence, and checks them against the tool's schema.
  * `previewed` fills in what a confirming call leaves out.
  */
 export function readArguments(
-  tool: Tool,
+  tool: Callable,
   given: Record<string, unknown>,
   previewed: Record<string, unknown> = {},
 ): ReadArguments {
@@ -76,7 +81,7 @@ export function readArguments(
 }
 
 /** The listed schema, with the arguments that every tool takes without listing them. */
-function schemaOf(tool: Tool): { schema: Field; validator: Validator } {
+function schemaOf(tool: Callable): { schema: Field; validator: Validator } {
   let known = schemas.get(tool)
   if (!known) {
     const text = Type.Optional(Type.String())
@@ -104,7 +109,7 @@ function meansAbsent(value: unknown, field: Field, writes: boolean, mustName: bo
 }
 
 /** Under a synonym, one value can stand for a list and a list of one for a value. */
-function convert(tool: Tool, value: unknown, field: Field, isSynonym = false): unknown {
+function convert(tool: Callable, value: unknown, field: Field, isSynonym = false): unknown {
   if (field.type === 'string') {
     const text = isSynonym && Array.isArray(value) && value.length === 1 ? value[0] : value
     if (field.enum?.includes(`--${text}`)) return `--${text}`
@@ -117,7 +122,7 @@ function convert(tool: Tool, value: unknown, field: Field, isSynonym = false): u
   return members && Array.isArray(parsed) ? parsed.map((item) => convertMembers(tool, item, members)) : parsed
 }
 
-function convertMembers(tool: Tool, item: unknown, fields: Record<string, Field>): unknown {
+function convertMembers(tool: Callable, item: unknown, fields: Record<string, Field>): unknown {
   if (typeof item !== 'object' || item === null || Array.isArray(item)) return item
   const members = Object.entries(item).filter(([, value]) => value !== null)
   return Object.fromEntries(
@@ -136,10 +141,10 @@ function parse(text: string): unknown {
   }
 }
 
-function unknownArgument(tool: Tool, name: string, fields: object): GatewayError {
+function unknownArgument(tool: Callable, name: string, fields: object): GatewayError {
   return invalid(tool, `unknown argument '${name.slice(0, 64)}'. It takes ${Object.keys(fields).join(', ') || 'none'}`)
 }
 
-function invalid(tool: Tool, problem: string, code: ErrorCode = 'invalid_arguments'): GatewayError {
+function invalid(tool: Callable, problem: string, code: ErrorCode = 'invalid_arguments'): GatewayError {
   return new GatewayError(code, `Invalid arguments for ${tool.name}: ${problem}.`)
 }

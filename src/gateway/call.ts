@@ -14,12 +14,9 @@ export interface Client {
 
 export interface Call {
   client: Client
-  /** `task` is the gateway's own scheduled work, and `oversight` a person's through a command or the console. */
-  kind: 'tool' | 'resource' | 'prompt' | 'task' | 'oversight'
+  kind: 'tool' | 'resource' | 'prompt'
   name: string
   args: Record<string, unknown>
-  /** Has the gateway carry out this approval of the client's, which the tool had asked for. */
-  approval?: string | undefined
   signal?: AbortSignal | undefined
   onProgress?: ((progress: Progress) => void) | undefined
 }

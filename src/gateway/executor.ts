@@ -1,8 +1,8 @@
 import type { Logger } from 'pino'
 import type { CallRecord } from '../observability/record.js'
 import type { ToolSettings } from '../tools/context.js'
-import type { Answer, Outcome, Task } from '../tools/task.js'
-import { type Tool, writesRepository } from '../tools/tool.js'
+import { type AnyJob, usesNetwork, writesRepository } from '../tools/job.js'
+import type { Answer, Located, Order, Outcome, Task } from '../tools/task.js'
 import { Admission } from './admission.js'
 import type { Call } from './call.js'
 import { CALLS_PER_WORKER, NETWORK_CALLS_PER_WORKER, Pool } from './pool.js'
@@ -28,7 +28,7 @@ export class Executor {
   readonly #seconds: ExecutorConfig['seconds']
   /** Waiting here keeps workers free; the file lock covers other processes. */
   readonly #writes = new Queues()
-  readonly #transfers = new SharedTransfers<Outcome>()
+  readonly #transfers = new SharedTransfers<Outcome<Answer>>()
 
   constructor(config: ExecutorConfig, logger: Logger) {
     this.#seconds = config.seconds
@@ -49,47 +49,43 @@ export class Executor {
   }
 
   async run(
-    call: Call,
-    tool: Tool,
+    job: AnyJob,
+    order: Order,
     record: CallRecord,
-    content: Pick<Task, 'args' | 'target' | 'scope' | 'caller' | 'confirmed' | 'tools' | 'mayRecover' | 'ignored'>,
+    { signal, onProgress }: Pick<Call, 'signal' | 'onProgress'> = {},
   ): Promise<Answer> {
-    const { effect } = tool.declaration
-    const caller = content.caller.principal
-    const admission = tool.usesNetwork ? this.network : this.admission
-    const leave = admission.enter(caller, call.kind === 'task')
-    const kind = tool.usesNetwork ? 'transfer' : effect === 'read' ? 'read' : 'write'
-    const stop = new Stop(this.#seconds[kind], kind === 'read' ? '--timeout' : `--${kind}-timeout`)
-    const cancel = (): void => stop.cancel()
-    if (call.signal?.aborted) cancel()
-    call.signal?.addEventListener('abort', cancel)
+    const caller = order.caller.principal
+    const isBackground = order.work.kind === 'task'
+    const admission = usesNetwork(job) ? this.network : this.admission
+    const leave = admission.enter(caller, isBackground)
+    const stop = this.stopFor(usesNetwork(job) ? 'transfer' : job.effect === 'read' ? 'read' : 'write', signal)
     const entered = performance.now()
-    const run = (stop: Stop, locateOnly = false): Promise<Outcome> =>
+    const inWorker = <Result>(entry: 'run' | 'locate', stop: Stop): Promise<Outcome<Result>> =>
       admission.inTurn(caller, stop, async () => {
         record.waitedSeconds = (performance.now() - entered) / 1000
         const task: Task = {
-          ...content,
+          ignored: [],
+          tools: [],
+          ...order,
           requestId: record.requestId,
-          tool: tool.name,
-          approval: call.approval,
           control: stop.control.cells,
           deadline: stop.deadline,
-          wantsProgress: call.onProgress !== undefined,
-          locateOnly,
+          wantsProgress: onProgress !== undefined,
           // A write keeps its pace, since others may be waiting for its lock.
-          lowPriority: effect === 'read' && (call.kind === 'task' || admission.mustYield(caller)),
+          lowPriority: job.effect === 'read' && (isBackground || admission.mustYield(caller)),
         }
-        const outcome = await this.pool.run(task, stop, call.onProgress)
+        const outcome = await this.pool.run<Result>(entry, task, stop, onProgress)
         record.trace = outcome.trace
         return outcome
       })
-    let started: Promise<Outcome> | undefined
+    let started: Promise<Outcome<Answer>> | undefined
     try {
-      if (!writesRepository(tool.declaration) || !content.target) return (await run(stop)).answer
-      const { answer: located, trace } = await run(stop, true)
-      if (located.kind !== 'located') return located
+      if (!writesRepository(job) || !order.target) return (await inWorker<Answer>('run', stop)).answer
+      const { answer: located, trace } = await inWorker<Located>('locate', stop)
+      if (located.kind === 'failure') return located
       const queue = `${located.lock} ${trace.repository?.commonDir}`
-      const write = (stop: Stop): Promise<Outcome> => this.#writes.inTurn(queue, stop, () => run(stop))
+      const write = (stop: Stop): Promise<Outcome<Answer>> =>
+        this.#writes.inTurn(queue, stop, () => inWorker('run', stop))
       if (located.sharedAs === undefined) return (await write(stop)).answer
       const shared = await this.#transfers.join(`${queue} ${located.sharedAs}`, stop, (own) => {
         started = write(own)
@@ -99,11 +95,15 @@ export class Executor {
       if (!started) record.trace = { ...shared.trace, repository: trace.repository, git: trace.git }
       return shared.answer
     } finally {
-      call.signal?.removeEventListener('abort', cancel)
       stop.finish()
       // A shared transfer keeps the place of the call that started it.
       if (started) started.then(leave, leave)
       else leave()
     }
+  }
+
+  /** Ends a call at the deadline of its kind, or when its caller cancels. */
+  stopFor(kind: keyof ExecutorConfig['seconds'], signal: AbortSignal | undefined): Stop {
+    return new Stop(this.#seconds[kind], kind === 'read' ? '--timeout' : `--${kind}-timeout`, signal)
   }
 }

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto'
 import type { Logger } from 'pino'
 import { GatewayError } from '../errors.js'
 import type { CallRecord, Observer } from '../observability/record.js'
-import { Redactor } from '../output/redact.js'
 import type { Store } from '../store/store.js'
 import type { Session } from '../tools/context.js'
 import { findTool, TOOLS } from '../tools/table.js'
@@ -10,8 +9,9 @@ import type { Tool } from '../tools/tool.js'
 import { readArguments } from './arguments.js'
 import type { Call, Client, Reply } from './call.js'
 import { Confirmations } from './confirmations.js'
-import { Executor, type ExecutorConfig } from './executor.js'
+import type { ExecutorConfig } from './executor.js'
 import { failureText } from './failure-text.js'
+import { Pipeline } from './pipeline.js'
 import type { Policy } from './policy.js'
 import { labelOfSession, Sessions } from './sessions.js'
 import { toolMeant } from './synonyms.js'
@@ -20,47 +20,42 @@ export interface GatewayConfig extends ExecutorConfig {
   seconds: ExecutorConfig['seconds'] & { confirmation: number }
 }
 
-/** The one path of every tool call, resource read and prompt, whatever the transport. */
-export class Gateway {
-  /** Replaced on reload; a call keeps the one it began with. */
-  policy: Policy
-  /** Where the console is, if it is on. */
-  consoleUrl: string | undefined
+/** The pipeline, with what MCP adds to it: tools by name, their arguments, sessions and confirmations. */
+export class Gateway extends Pipeline {
   readonly config: GatewayConfig
-  readonly executor: Executor
-  readonly #observer: Observer
-  readonly #redactor: Redactor
   readonly #sessions: Sessions
   readonly #confirmations: Confirmations
-  readonly #inFlight = new Set<Promise<Reply>>()
 
   constructor(config: GatewayConfig, policy: Policy, store: Store, observer: Observer, logger: Logger) {
+    super(config, policy, observer, logger)
     this.config = config
-    this.policy = policy
-    this.executor = new Executor(config, logger)
-    this.#observer = observer
-    this.#redactor = new Redactor(config.tools.redactPatterns)
     this.#sessions = new Sessions(store)
     this.#confirmations = new Confirmations(store, config.seconds.confirmation)
   }
 
   offers({ principal, toolsets }: Client, tool: Tool): boolean {
-    return this.policy.refusal(principal, tool, toolsets) === undefined
+    return this.policy.refusal(principal, { kind: 'tool', tool, narrowedTo: toolsets }) === undefined
   }
 
   toolsFor(client: Client): Tool[] {
     return TOOLS.filter((tool) => this.offers(client, tool))
   }
 
-  approvalUrl(id: string): string | undefined {
-    return this.consoleUrl && `${this.consoleUrl}/approvals/${id}`
-  }
-
-  /** Never rejects: every failure is a reply, and every call leaves one record. */
-  call(call: Call): Promise<Reply> {
-    const reply = this.#recorded(call)
-    this.#inFlight.add(reply)
-    return reply.finally(() => this.#inFlight.delete(reply))
+  /** Every tool call, resource read and prompt, whatever the transport. */
+  async call(call: Call): Promise<Reply> {
+    const { client, kind, args } = call
+    const found = findTool(kind === 'tool' ? call.name : `${kind}:${call.name}`)
+    const tool = kind === 'tool' && call.name.includes(':') ? undefined : found
+    const name = tool?.name ?? call.name
+    let recorded: CallRecord | undefined
+    const isRead = tool?.declaration.effect === 'read'
+    const reply = await this.record({ client, name, args, isUnknown: !tool, isRead }, async (record) => {
+      recorded = record
+      if (tool) return this.#callTool(call, tool, record)
+      throw new GatewayError('unknown_tool', `Unknown ${kind}: ${name.slice(0, 200)}${this.#standIn(call)}`)
+    })
+    if (reply.kind !== 'failure') return reply
+    return { ...reply, text: failureText(reply, tool, recorded?.trace, this.config.tools.maxOutputBytes) }
   }
 
   /** Leaves the record of a call that the protocol layer refused for its shape. */
@@ -71,7 +66,7 @@ export class Gateway {
   ): void {
     const { name, uri, arguments: args } = (params ?? {}) as Record<string, unknown>
     const tool = [name, uri].find((value) => typeof value === 'string')
-    this.#observer({
+    this.observer({
       requestId: randomUUID(),
       principal: principal.name,
       address,
@@ -84,69 +79,27 @@ export class Gateway {
     })
   }
 
-  /** Resolves when no call is in flight. */
-  async drain(): Promise<void> {
-    while (this.#inFlight.size > 0) await Promise.all(this.#inFlight)
-    // Responses and records follow a call's end by a few ticks.
-    await new Promise((resolve) => setImmediate(resolve))
-  }
-
-  async #recorded(call: Call): Promise<Reply> {
-    const started = performance.now()
-    const found = findTool(call.kind === 'tool' ? call.name : `${call.kind}:${call.name}`)
-    const tool = call.kind === 'tool' && call.name.includes(':') ? undefined : found
-    const record: CallRecord = {
-      requestId: randomUUID(),
-      principal: call.client.principal.name,
-      address: call.client.address,
-      tokenId: call.client.principal.tokenId,
-      tool: tool?.name ?? call.name,
-      knownTool: tool !== undefined,
-      args: call.args,
-      outcome: 'ok',
-      seconds: 0,
-    }
-    let reply: Reply
-    try {
-      if (!tool)
-        throw new GatewayError('unknown_tool', `Unknown ${call.kind}: ${call.name.slice(0, 200)}${this.#standIn(call)}`)
-      reply = await this.#authorised(call, tool, record)
-    } catch (error) {
-      if (error instanceof GatewayError)
-        reply = { kind: 'failure', code: error.code, text: this.#redactor.text(error.message) }
-      else reply = { kind: 'failure', code: 'internal', text: '' }
-      if (reply.code === 'internal') record.detail = error instanceof Error ? error.stack : String(error)
-    }
-    record.outcome = reply.kind === 'failure' ? reply.code : reply.kind === 'preview' ? 'preview' : 'ok'
-    record.seconds = (performance.now() - started) / 1000
-    // A read's answer need not wait for its record; a write's is on record before the caller hears of it.
-    if (tool?.declaration.effect === 'read') setImmediate(this.#observer, record)
-    else this.#observer(record)
-    if (reply.kind !== 'failure') return reply
-    return { ...reply, text: failureText(reply, tool, record, this.config.tools.maxOutputBytes) }
-  }
-
   /** Names the caller's tool that does the job of one that it lacks. */
   #standIn({ client, name }: Call): string {
     const tool = findTool(toolMeant(name) ?? '')
     return tool && this.offers(client, tool) ? `. Use ${tool.name}.` : ''
   }
 
-  async #authorised(call: Call, tool: Tool, record: CallRecord): Promise<Reply> {
+  async #callTool(call: Call, tool: Tool, record: CallRecord): Promise<Reply> {
     const { policy } = this
     const { principal, connection, toolsets } = call.client
     const { declaration } = tool
-    const refusal = call.kind === 'task' ? undefined : policy.refusal(principal, tool, toolsets)
+    const needs = { kind: 'tool', tool, narrowedTo: toolsets } as const
+    const refusal = policy.refusal(principal, needs)
     if (refusal) throw new GatewayError('not_granted', refusal + this.#standIn(call))
+    const { scope, caller, mayRecover } = this.authorise(call.client, needs)
 
     const confirmationId = 'confirmation_id' in tool.input.properties ? call.args.confirmation_id : undefined
     const pending =
       typeof confirmationId === 'string' && confirmationId !== ''
         ? await this.#confirmations.find(confirmationId, principal.name, tool.name)
         : undefined
-    const { args, ignored } = call.approval
-      ? { args: call.args, ignored: [] }
-      : readArguments(tool, call.args, pending?.args)
+    const { args, ignored } = readArguments(tool, call.args, pending?.args)
 
     const claim = { principal: principal.name, connection, id: args.session_id as string | undefined }
     let session: Session | undefined
@@ -165,63 +118,35 @@ export class Gateway {
     }
     if (pending) await this.#confirmations.redeem(String(confirmationId), pending, args, session?.id)
 
-    const scope = policy.scope(principal, tool)
     const fallback = followsSession ? session?.root : undefined
     const listed = args[declaration.repositoryList ?? ''] as string[] | undefined
     const target =
       declaration.withoutRepository || listed?.length
         ? undefined
         : policy.target(scope, named ?? fallback, tool.needsRepositoryArgument)
-    const caller = {
-      principal: principal.name,
-      author: principal.author,
-      maxWorktrees: principal.maxWorktrees,
-      tokenId: principal.tokenId,
-      groups: principal.groups,
-      overridesOwners: declaration.oversight === 'admin',
-      session,
-    }
-    const answer = await this.executor.run(call, tool, record, {
+    const order = {
+      work: { kind: 'tool', key: tool.name } as const,
+      name: tool.name,
       args,
       target,
       scope,
-      caller,
+      caller: { ...caller, session },
       confirmed: pending?.digest,
-      tools: call.kind === 'oversight' ? [] : this.toolsFor(call.client).map(({ name }) => name),
+      tools: this.toolsFor(call.client).map(({ name }) => name),
       ignored,
-      mayRecover: policy.allowsWrites,
-    })
-
-    const { repository, operationId, approval } = record.trace ?? {}
-    switch (answer.kind) {
-      case 'preview': {
-        const bound = {
-          ...(target && { [tool.repositoryArgument ?? '']: target.shownAs }),
-          ...args,
-          ...answer.defaults,
-        }
-        const id = await this.#confirmations.issue({
-          principal: principal.name,
-          session: session?.id,
-          tool: tool.name,
-          args: bound,
-          digest: answer.digest,
-        })
-        return { kind: 'preview', text: answer.text, confirmationId: id }
-      }
-      case 'failure': {
-        record.detail = answer.detail
-        const url = approval && this.approvalUrl(approval.id)
-        const link = url && answer.code === 'approval_pending' ? `\nA person can review it at ${url}` : ''
-        const text = answer.text + link
-        return { kind: 'failure', code: answer.code, text, operationId, approval: approval && { id: approval.id, url } }
-      }
-      case 'result':
-        if (session && declaration.session === 'start')
-          await this.#sessions.bind(claim, { ...session, root: repository?.root })
-        return { ...answer, operationId }
-      case 'located':
-        throw new Error('The worker only located the repository')
+      mayRecover,
     }
+    const answer = await this.executor.run(declaration, order, record, call)
+    if (answer.kind === 'result' && session && declaration.session === 'start')
+      await this.#sessions.bind(claim, { ...session, root: record.trace?.repository?.root })
+    if (answer.kind !== 'preview') return this.replyOf(answer, record)
+    const id = await this.#confirmations.issue({
+      principal: principal.name,
+      session: session?.id,
+      tool: tool.name,
+      args: { ...(target && { [tool.repositoryArgument ?? '']: target.shownAs }), ...args, ...answer.defaults },
+      digest: answer.digest,
+    })
+    return { kind: 'preview', text: answer.text, confirmationId: id }
   }
 }

@@ -53,6 +53,12 @@ export interface PolicyConfig {
   home: string | undefined
 }
 
+/** What a caller must have been granted. The gateway's own tasks need nothing. */
+export type Capability =
+  | { kind: 'tool'; tool: Tool; narrowedTo?: readonly string[] | undefined }
+  | { kind: 'oversight'; level: OversightLevel; mode: Mode }
+  | { kind: 'task' }
+
 export const LONGEST_NAME = 100
 
 export function unrestricted(name: string): Principal {
@@ -81,36 +87,43 @@ export class Policy {
     return modeOffers(this.config.mode, 'local-write')
   }
 
-  /** Why the caller may not use a tool anywhere; undefined when it may. */
-  refusal(principal: Principal, tool: Tool, narrowedTo?: readonly string[]): string | undefined {
+  /** Why the caller lacks a capability everywhere; undefined when it has it somewhere. */
+  refusal(principal: Principal, needs: Capability): string | undefined {
+    if (needs.kind === 'task') return undefined
+    if (needs.kind === 'tool') return this.#toolRefusal(principal, needs)
+    const { mode } = this.config
+    if (!modeOffers(mode, needs.mode)) return `This is not available in ${mode} mode: it needs --mode ${needs.mode}`
+    return grantsFor(principal, needs).length > 0 ? undefined : `This needs oversight: ${needs.level}.`
+  }
+
+  #toolRefusal(principal: Principal, needs: Capability & { kind: 'tool' }): string | undefined {
     const { mode, toolsets } = this.config
+    const { tool, narrowedTo } = needs
     const unavailable = `tool '${tool.name}' is not available`
     if (!modeOffers(mode, tool.mode)) return `${unavailable} in ${mode} mode: it needs --mode ${tool.mode}`
-    const { oversight } = tool.declaration
-    if (oversight) return grantsFor(principal, tool).length > 0 ? undefined : `This needs oversight: ${oversight}.`
     if (!principal.grants.some((grant) => modeOffers(grant.mode, tool.mode))) {
       return `${unavailable} in ${principal.grants[0]?.mode ?? 'your'} mode: it needs a grant of ${tool.mode}`
     }
     const offered = selects(toolsets, tool) && selects(narrowedTo, tool)
-    if (!offered || grantsFor(principal, tool).length === 0)
+    if (!offered || grantsFor(principal, needs).length === 0)
       return `${unavailable}: its toolset '${tool.toolset}' is not among yours`
-    if (!tool.needsForge || this.#hasForge(principal, tool)) return undefined
+    if (!tool.needsForge || this.#hasForge(principal, needs)) return undefined
     return `${unavailable}: no repository where you may use it has a forge`
   }
 
-  #hasForge(principal: Principal, tool: Tool): boolean {
-    return this.scope(principal, tool).some(
+  #hasForge(principal: Principal, needs: Capability): boolean {
+    return this.scope(principal, needs).some(
       ({ granted, settings }) => granted && (this.config.hasForge || settings?.forge),
     )
   }
 
-  /** Every root, marked with whether and how the caller may use this tool there. */
-  scope(principal: Principal, tool: Tool): Scope {
+  /** Every root, marked with whether and how the caller may use this capability there. */
+  scope(principal: Principal, needs: Capability): Scope {
     const scopes = this.#scopes.get(principal) ?? new Map<string, Scope>()
     this.#scopes.set(principal, scopes)
     // Most tools fall under the same grants. A scope for each tool would fill the memory of a large team's gateway.
-    const grants = grantsFor(principal, tool)
-    const key = tool.declaration.oversight ?? grants.map((grant) => principal.grants.indexOf(grant)).join()
+    const grants = grantsFor(principal, needs)
+    const key = needs.kind === 'oversight' ? needs.level : grants.map((grant) => principal.grants.indexOf(grant)).join()
     const scope = scopes.get(key) ?? this.config.roots.map((root) => this.#grantRoot(root, principal, grants))
     scopes.set(key, scope)
     return scope
@@ -171,15 +184,20 @@ function belowLongestName(scope: Scope, named: string): string | undefined {
   return undefined
 }
 
-function grantsFor(principal: Principal, tool: Tool): Grant[] {
-  const needed = tool.declaration.oversight
-  // Oversight stands by itself: the mode and patterns of its grant are for the principal's own calls.
-  if (needed) {
-    return principal.grants
-      .filter(({ oversight }) => oversight && OVERSIGHT_LEVELS.indexOf(oversight) >= OVERSIGHT_LEVELS.indexOf(needed))
-      .map(({ mode, repositories }) => ({ mode, repositories }))
+function grantsFor({ grants }: Principal, needs: Capability): Grant[] {
+  switch (needs.kind) {
+    case 'task':
+      return grants
+    case 'tool':
+      return grants.filter(({ mode, toolsets }) => modeOffers(mode, needs.tool.mode) && selects(toolsets, needs.tool))
+    case 'oversight':
+      // Oversight stands by itself: the mode and patterns of its grant are for the principal's own calls.
+      return grants
+        .filter(
+          ({ oversight }) => oversight && OVERSIGHT_LEVELS.indexOf(oversight) >= OVERSIGHT_LEVELS.indexOf(needs.level),
+        )
+        .map(({ mode, repositories }) => ({ mode, repositories }))
   }
-  return principal.grants.filter(({ mode, toolsets }) => modeOffers(mode, tool.mode) && selects(toolsets, tool))
 }
 
 function grantRoot({ path, name, settings }: PolicyConfig['roots'][number], grants: Grant[]): Root {

@@ -17,7 +17,7 @@ const YIELDING = {}
 /** The workers. Piscina's own cancellation is never used: it ends the thread and leaves git running. */
 export class Pool {
   readonly size: number
-  readonly #piscina: Piscina<Task, Outcome>
+  readonly #piscina: Piscina
   readonly #listeners = new Map<string, (progress: Progress) => void>()
   readonly #running = new Set<Stop>()
 
@@ -25,6 +25,7 @@ export class Pool {
     this.size = size
     this.#piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve('#worker'),
+      name: 'run',
       workerData: settings,
       minThreads: size,
       maxThreads: size,
@@ -52,18 +53,24 @@ export class Pool {
     return this.#piscina.threads
   }
 
-  async run(task: Task, stop: Stop, onProgress?: (progress: Progress) => void): Promise<Outcome> {
+  /** `entry` names one of the worker's exports. */
+  async run<Result>(
+    entry: 'run' | 'locate',
+    task: Task,
+    stop: Stop,
+    onProgress?: (progress: Progress) => void,
+  ): Promise<Outcome<Result>> {
     stop.control.throwIfStopped()
     if (onProgress) this.#listeners.set(task.requestId, onProgress)
     this.#running.add(stop)
     let grace: NodeJS.Timeout | undefined
     try {
-      return await new Promise<Outcome>((resolve, reject) => {
+      return await new Promise<Outcome<Result>>((resolve, reject) => {
         stop.onStop = () => {
           grace ??= setTimeout(() => reject(stop.control.stopReason()), STOP_GRACE_MS)
         }
         this.#piscina
-          .run(Object.assign(task, task.lowPriority && { [queueOptionsSymbol]: YIELDING }))
+          .run(Object.assign(task, task.lowPriority && { [queueOptionsSymbol]: YIELDING }), { name: entry })
           .then(resolve, (error) => {
             stop.control.endGroups()
             const advice = stop.control.writing ? 'The log of operations shows what it changed' : 'Retry'

@@ -10,13 +10,17 @@ export class Stop {
   readonly deadline: number
   readonly setting: Deadline
   readonly #timer: NodeJS.Timeout
+  readonly #signal: AbortSignal | undefined
   /** Set by whatever the call is waiting for. */
   onStop: (() => void) | undefined
 
-  constructor(seconds: number, setting: Deadline = '--timeout') {
+  constructor(seconds: number, setting: Deadline = '--timeout', signal?: AbortSignal) {
     this.setting = setting
     this.deadline = Date.now() + seconds * 1000
     this.#timer = setTimeout(() => this.expire(), seconds * 1000)
+    this.#signal = signal
+    if (signal?.aborted) this.cancel()
+    signal?.addEventListener('abort', this.cancel)
   }
 
   expire(): void {
@@ -24,12 +28,13 @@ export class Stop {
     this.onStop?.()
   }
 
-  cancel(): void {
+  readonly cancel = (): void => {
     if (this.control.cancel()) this.onStop?.()
   }
 
   finish(): void {
     clearTimeout(this.#timer)
+    this.#signal?.removeEventListener('abort', this.cancel)
     this.onStop = undefined
   }
 }

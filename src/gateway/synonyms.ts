@@ -38,7 +38,10 @@ const NARROWING_WORDS = new Set(
 )
 
 /** The argument of a tool that a name stands for, if any. */
-export function argumentMeant({ input: { properties }, repositoryArgument }: Tool, word: string): string | undefined {
+export function argumentMeant(
+  { input: { properties }, repositoryArgument }: Pick<Tool, 'input' | 'repositoryArgument'>,
+  word: string,
+): string | undefined {
   if (repositoryArgument && REPOSITORY_WORDS.includes(word)) return repositoryArgument
   if (Object.hasOwn(properties, word)) return word
   return SYNONYMS.filter(({ words, unless = '' }) => words.includes(word) && !(unless in properties))

@@ -1,26 +1,49 @@
-import type { Static } from 'typebox'
 import { GatewayError } from '../errors.js'
+import { type Callable, readArguments } from '../gateway/arguments.js'
 import type { Client, Reply } from '../gateway/call.js'
 import type { Gateway } from '../gateway/gateway.js'
-import { administrator, modeOffers, type Principal, unrestricted } from '../gateway/policy.js'
+import { administrator, type Capability, modeOffers, type Principal, unrestricted } from '../gateway/policy.js'
 import { grantedRoot } from '../git/repository/scope.js'
 import type { Accounts } from '../http/accounts.js'
 import { SCHEDULE_PRINCIPAL } from '../repositories/task.js'
-import { findTool, loadOversight } from '../tools/table.js'
+import type { ArgumentsOf, ResultOf } from '../tools/job.js'
+import { findTool } from '../tools/table.js'
 import type { Tool } from '../tools/tool.js'
 import type { ApprovalView } from './actions/approvals.js'
-import type { OVERSIGHT } from './actions/index.js'
+import { OVERSIGHT } from './actions/index.js'
 import { requesterOf } from './requester.js'
 
-type Tools = typeof OVERSIGHT
-export type Request = keyof Tools
-type Returned<Name extends Request> = Awaited<ReturnType<Tools[Name]['run']>>
-type Arguments<Name extends Request> = Static<Tools[Name]['input']> & { confirmation_id?: string }
+type Actions = typeof OVERSIGHT
+export type Request = Exclude<keyof Actions, 'send'>
+type Arguments<Name extends Request> = ArgumentsOf<Actions[Name]> & { confirmation_id?: string }
 
 /** A write's answer is a text, with the id under which it can be undone. */
-export type View<Name extends Request> = { notes: string[] } & (Tools[Name] extends { effect: 'read' }
-  ? Returned<Name>
+export type View<Name extends Request> = { notes: string[] } & (Actions[Name] extends { effect: 'read' }
+  ? ResultOf<Actions[Name]>
   : { text: string; operation_id?: string | undefined })
+
+const MODES = { read: 'read', write: 'local-write', transfer: 'local-write', request: 'remote-write' } as const
+
+function capabilityFor(name: Request): Capability {
+  const { oversight: level, effect } = OVERSIGHT[name]
+  return { kind: 'oversight', level, mode: MODES[effect] }
+}
+
+/** Kept, since the schema of each is compiled once. */
+const callables = new Map<Request, Callable>()
+
+function callable(name: Request): Callable {
+  const declaration = OVERSIGHT[name]
+  const known = callables.get(name) ?? {
+    name: `oversight:${name}`,
+    declaration,
+    input: declaration.input,
+    repositoryArgument: undefined,
+    needsRepositoryArgument: false,
+  }
+  callables.set(name, known)
+  return known
+}
 
 const GATEWAY: Client = { principal: administrator(SCHEDULE_PRINCIPAL) }
 
@@ -30,19 +53,14 @@ export class Desk {
   readonly #accounts: () => Accounts | undefined
   #isResuming = false
 
-  private constructor(gateway: Gateway, accounts: () => Accounts | undefined) {
+  constructor(gateway: Gateway, accounts: () => Accounts | undefined) {
     this.#gateway = gateway
     this.#accounts = accounts
   }
 
-  static async open(gateway: Gateway, accounts: () => Accounts | undefined): Promise<Desk> {
-    await loadOversight()
-    return new Desk(gateway, accounts)
-  }
-
   /** Throws a failure. */
   async ask<Name extends Request>(client: Client, name: Name, args: Arguments<Name>): Promise<View<Name>> {
-    const reply = await this.#call(client, name, args)
+    const reply = await this.#call(client, name, { ...args })
     if (reply.kind === 'preview') throw new Error(`${name} was not confirmed`)
     return { ...reply.structured, operation_id: reply.operationId } as unknown as View<Name>
   }
@@ -56,15 +74,14 @@ export class Desk {
   /** Whether a person may do this in a repository, or without one anywhere. */
   allows(principal: Principal, name: Request, repository?: string): boolean {
     const { policy } = this.#gateway
-    const tool = findTool(`oversight:${name}`) as Tool
-    if (policy.refusal(principal, tool) !== undefined) return false
-    const scope = policy.scope(principal, tool)
+    if (policy.refusal(principal, capabilityFor(name)) !== undefined) return false
+    const scope = policy.scope(principal, capabilityFor(name))
     return repository === undefined || grantedRoot(scope, policy.target(scope, repository).path) !== undefined
   }
 
   /** The names of the configured repositories that a person may see. */
   repositoryNames(principal: Principal): string[] {
-    const scope = this.#gateway.policy.scope(principal, findTool('oversight:activity') as Tool)
+    const scope = this.#gateway.policy.scope(principal, capabilityFor('activity'))
     return scope.flatMap(({ name, granted }) => (granted && name) || [])
   }
 
@@ -109,15 +126,33 @@ export class Desk {
     const principal =
       approval.status === 'sending' ? unrestricted(approval.principal) : requesterOf(approval, this.#accounts())
     if ('refused' in principal) return void (await close(principal.refused))
-    const call = { client: { principal }, kind: 'tool', name: tool, args: { repo_path }, approval: id } as const
-    const reply = await this.#gateway.call(call)
+    const reply = await this.#gateway.perform({
+      client: { principal },
+      needs: { kind: 'tool', tool: findTool(tool) as Tool },
+      work: { kind: 'oversight', key: 'send' },
+      job: OVERSIGHT.send,
+      name: tool,
+      args: { repo_path, id },
+    })
     if (reply.kind === 'failure' && ['not_granted', 'path_not_allowed'].includes(reply.code))
       await close(`The grant of ${principal.name} no longer allows it.`)
   }
 
-  async #call(client: Client, name: Request, args: object): Promise<Exclude<Reply, { kind: 'failure' }>> {
-    const given = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== undefined))
-    const reply = await this.#gateway.call({ client, kind: 'oversight', name, args: given })
+  async #call(
+    client: Client,
+    key: Request,
+    { confirmation_id: confirmed, ...given }: { confirmation_id?: string; [name: string]: unknown },
+  ): Promise<Exclude<Reply, { kind: 'failure' }>> {
+    const { args } = readArguments(callable(key), given)
+    const reply = await this.#gateway.perform({
+      client,
+      needs: capabilityFor(key),
+      work: { kind: 'oversight', key },
+      job: OVERSIGHT[key],
+      name: `oversight:${key}`,
+      args,
+      confirmed,
+    })
     if (reply.kind === 'failure') throw new GatewayError(reply.code, reply.text)
     return reply
   }

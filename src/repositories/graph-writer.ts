@@ -24,7 +24,12 @@ export class GraphWriter {
     if (!wantsCommitGraph || !repository || this.#asked.has(repository.commonDir)) return
     this.#asked.set(repository.commonDir, true)
     const { root } = repository
-    const work = { task: 'commit_graph', repository: root, args: { repo_path: root }, signal: this.#stop.signal }
+    const work = {
+      task: 'commit_graph',
+      repository: root,
+      args: { repo_path: root },
+      signal: this.#stop.signal,
+    } as const
     this.#turns.inTurn('all', undefined, () => runTask(this.#gateway, this.#logger, work)).catch(() => {})
   }
 

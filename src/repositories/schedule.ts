@@ -8,6 +8,7 @@ import { Queues } from '../gateway/queues.js'
 import type { RepositorySettings } from '../git/repository/scope.js'
 import type { RepositoryGauges } from './gauges.js'
 import { runTask } from './task.js'
+import type { TaskName } from './tasks/index.js'
 
 export interface ScheduledRepository {
   name: string
@@ -76,7 +77,7 @@ export class Schedule {
   }
 
   async #transfer({ name, path, settings }: ScheduledRepository, signal: AbortSignal): Promise<boolean> {
-    const transfer = (task: string, args: Record<string, unknown> = { repo_path: name }): Promise<Reply> =>
+    const transfer = (task: TaskName, args: Record<string, unknown> = { repo_path: name }): Promise<Reply> =>
       this.#transfers.inTurn('all', undefined, () => this.#call(task, name, args, signal))
     const cloned = existsSync(path) ? undefined : await transfer('clone', { repository: name })
     // A new clone is fetched too, which notes what it follows.
@@ -92,7 +93,7 @@ export class Schedule {
 
   async #measure(name: string, path: string, signal: AbortSignal): Promise<boolean> {
     if (!this.#gauges || !existsSync(path)) return true
-    const measure = (task: string, args = {}): Promise<Reply> =>
+    const measure = (task: TaskName, args = {}): Promise<Reply> =>
       this.#measurements.inTurn('all', undefined, () => this.#call(task, name, { repo_path: name, ...args }, signal))
     const upkeep = await measure('measure')
     if (upkeep.kind !== 'result') return false
@@ -105,7 +106,7 @@ export class Schedule {
     return true
   }
 
-  #call(task: string, repository: string, args: Record<string, unknown>, signal: AbortSignal): Promise<Reply> {
+  #call(task: TaskName, repository: string, args: Record<string, unknown>, signal: AbortSignal): Promise<Reply> {
     return runTask(this.#gateway, this.#logger, { task, repository, args, signal })
   }
 }

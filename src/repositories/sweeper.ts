@@ -7,6 +7,7 @@ import type { Gateway } from '../gateway/gateway.js'
 import { Queues } from '../gateway/queues.js'
 import { isGitDirectory } from '../git/repository/scope.js'
 import { runTask } from './task.js'
+import type { TaskName } from './tasks/index.js'
 
 const LONGEST_GAP_SECONDS = 600
 const SHORTEST_GAP_SECONDS = 0.2
@@ -63,7 +64,7 @@ export class Sweeper {
 
   async #sweep(top: string): Promise<Reply> {
     const { signal } = this.#stop
-    const run = (task: string, args: object): Promise<Reply> =>
+    const run = (task: TaskName, args: object): Promise<Reply> =>
       runTask(this.#gateway, this.#logger, { task, repository: top, args: { repo_path: top, ...args }, signal })
     const reply = await run('sweep', { only_own: !this.#gateway.policy.allowsWrites })
     if (reply.kind !== 'result') return reply

@@ -2,6 +2,7 @@ import type { Logger } from 'pino'
 import type { Reply } from '../gateway/call.js'
 import type { Gateway } from '../gateway/gateway.js'
 import { unrestricted } from '../gateway/policy.js'
+import { TASKS, type TaskName } from './tasks/index.js'
 
 export const SCHEDULE_PRINCIPAL = 'gateway:schedule'
 
@@ -18,7 +19,7 @@ export const UNAUDITED_TASKS = [
 ]
 
 export interface BackgroundTask {
-  task: string
+  task: TaskName
   /** For the log. */
   repository: string
   args: Record<string, unknown>
@@ -29,7 +30,15 @@ export interface BackgroundTask {
 export async function runTask(gateway: Gateway, logger: Logger, work: BackgroundTask): Promise<Reply> {
   const { task, repository, args, signal } = work
   signal.throwIfAborted()
-  const reply = await gateway.call({ client: CLIENT, kind: 'task', name: task, args, signal })
+  const reply = await gateway.perform({
+    client: CLIENT,
+    needs: { kind: 'task' },
+    work: { kind: 'task', key: task },
+    job: TASKS[task],
+    name: `task:${task}`,
+    args,
+    signal,
+  })
   signal.throwIfAborted()
   if (reply.kind === 'failure') logger.warn({ repository, cause: reply.text }, `scheduled ${task} failed`)
   return reply

@@ -1,7 +1,7 @@
 import type { Static, TObject } from 'typebox'
 import type { GatewayError } from '../errors.js'
-import type { Plan } from '../writes/plan.js'
 import type { ToolContext } from './context.js'
+import type { ReadJob, RequestJob, WriteJob } from './job.js'
 
 export const TOOLSETS = [
   'core',
@@ -49,8 +49,6 @@ interface Declaration<Input extends TObject> {
   related?: Record<string, string>
   /** The least mode that offers it: by default `read` for a read and `local-write` for a write. */
   mode?: Mode
-  /** It is for people with this level of oversight, and for no MCP client. */
-  oversight?: OversightLevel
   /** The repository comes from `repo_path`, `working_dir` or `repo_root`. `cursor` and `session_id` are added. */
   input: Input
   /** Makes the result JSON. Telemetry tools need none: their result is the `data` of the envelope. */
@@ -70,37 +68,23 @@ interface Declaration<Input extends TObject> {
   repositoryList?: string
 }
 
-export interface ReadTool<Input extends TObject = TObject, Result = unknown> extends Declaration<Input> {
-  effect: 'read'
-  /** It reaches a remote, so it takes the places and the deadline of a transfer. */
-  network?: true
-  run(args: Static<Input>, context: ToolContext): Promise<Result>
-}
+export interface ReadTool<Input extends TObject = TObject, Result = unknown>
+  extends Declaration<Input>,
+    ReadJob<Static<Input>, Result> {}
 
 /** Its handler must return what its schema says. */
 interface JsonTool<Input extends TObject, Output extends TObject> extends ReadTool<Input, NoInfer<Static<Output>>> {
   output: Output
 }
 
-export interface WriteTool<Input extends TObject = TObject, Result = unknown> extends Declaration<Input> {
-  /** A `transfer` queues apart from local writes, which therefore never wait for the network. */
-  effect: 'write' | 'transfer'
-  /** The worktree that it writes to, when that is not the one that the caller named. */
-  worktree?(args: Static<Input>, context: ToolContext): string | undefined
-  /** Turns a call into several, of which all happen or none. Their texts are joined. */
-  split?(args: Static<Input>, context: ToolContext): Record<string, unknown>[]
-  /** Its plans may ask for confirmation. */
-  confirms?: true
-  run(args: Static<Input>, context: ToolContext): Promise<Plan<Result>>
-  /** A local write that follows the transfer, in the same operation. Its result is the tool's. */
-  afterTransfer?(args: Static<Input>, context: ToolContext, transferred: Result): Promise<Plan<Result>>
-}
+export interface WriteTool<Input extends TObject = TObject, Result = unknown>
+  extends Declaration<Input>,
+    WriteJob<Static<Input>, Result> {}
 
-/** It changes something on the repository's host and nothing in the repository, so it has no undo. */
-export interface RequestTool<Input extends TObject = TObject> extends Declaration<Input> {
-  effect: 'request'
+export interface RequestTool<Input extends TObject = TObject>
+  extends Declaration<Input>,
+    RequestJob<Static<Input>, string> {
   mode: 'remote-write'
-  run(args: Static<Input>, context: ToolContext): Promise<string>
 }
 
 export type ToolDeclaration = ReadTool | WriteTool | RequestTool

@@ -1,7 +1,6 @@
-import { tasks } from '../repositories/tasks/index.js'
 import { browse } from './browse/index.js'
 import { core } from './core/index.js'
-import type { PromptDeclaration, ResourceDeclaration, ToolDeclaration } from './define.js'
+import type { PromptDeclaration, ResourceDeclaration } from './define.js'
 import { edit } from './edit/index.js'
 import { insights } from './insights/index.js'
 import { pullRequests } from './pull-requests/index.js'
@@ -26,23 +25,12 @@ const BY_NAME = new Map(
     ...TOOLS,
     ...RESOURCES.map((resource) => resourceTool(telemetry, resource)),
     ...PROMPTS.map((prompt) => promptTool(telemetry, prompt)),
-    ...tasks.map((task) => completeTool(core, task)),
   ].map((tool) => [tool.name, tool]),
 )
 
 /** A tool by its name, a resource as `resource:<uri>`, or a prompt as `prompt:<name>`. */
 export function findTool(name: string): Tool | undefined {
   return BY_NAME.get(name)
-}
-
-let oversightLoaded: Promise<void> | undefined
-
-/** Adds the `oversight:` tools, which most processes never need. */
-export function loadOversight(): Promise<void> {
-  oversightLoaded ??= import('../oversight/actions/index.js').then(({ OVERSIGHT }) => {
-    for (const tool of Object.values(OVERSIGHT)) BY_NAME.set(tool.name, completeTool(core, tool as ToolDeclaration))
-  })
-  return oversightLoaded
 }
 
 /** What may stand in a list of toolsets. */

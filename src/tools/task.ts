@@ -3,10 +3,18 @@ import type { Scope } from '../git/repository/scope.js'
 import type { RedactionCounts } from '../output/redact.js'
 import type { Caller, IndexUse } from './context.js'
 
+/** The table in which a worker finds its job, and the job's key there. */
+export interface Work {
+  kind: 'tool' | 'task' | 'oversight'
+  key: string
+}
+
 /** One call, as the main thread hands it to a worker. */
 export interface Task {
   requestId: string
-  tool: string
+  work: Work
+  /** Its name in logs and records. */
+  name: string
   args: Record<string, unknown>
   /** Arguments that the tool does not know, which the answer must own up to. */
   ignored: string[]
@@ -21,24 +29,27 @@ export interface Task {
   /** The cells of the call's `Control`. */
   control: Int32Array
   deadline: number
-  /** Only find the repository, so that the main thread can queue a write for it. */
-  locateOnly?: boolean
   /** The digest of the preview that the caller confirmed. */
   confirmed?: string | undefined
-  /** Carry this approval out, in place of what the tool would do. */
-  approval?: string | undefined
   wantsProgress: boolean
   /** Its git yields the processor to other callers'. */
   lowPriority?: boolean
 }
 
+/** A task before the executor has admitted it. */
+export type Order = Pick<Task, 'work' | 'name' | 'args' | 'target' | 'scope' | 'caller' | 'confirmed' | 'mayRecover'> &
+  Partial<Pick<Task, 'tools' | 'ignored'>>
+
+/** `detail` is for the log alone. */
+export type Failure = { kind: 'failure'; code: ErrorCode; text: string; detail?: string | undefined }
+
 export type Answer =
   | { kind: 'result'; text: string; structured?: Record<string, unknown> | undefined }
-  /** `detail` is for the log alone. */
-  | { kind: 'failure'; code: ErrorCode; text: string; detail?: string | undefined }
   | { kind: 'preview'; text: string; digest: string; defaults: Record<string, unknown> }
-  /** Writes in one repository queue by `lock`. Those with the same `sharedAs` can share one transfer. */
-  | { kind: 'located'; lock: string; sharedAs?: string | undefined }
+  | Failure
+
+/** Writes in one repository queue by `lock`. Those with the same `sharedAs` can share one transfer. */
+export type Located = { kind: 'located'; lock: string; sharedAs?: string | undefined } | Failure
 
 export interface RefMove {
   name: string
@@ -75,8 +86,8 @@ export interface Trace {
   warnings: string[]
 }
 
-export interface Outcome {
-  answer: Answer
+export interface Outcome<Result> {
+  answer: Result
   trace: Trace
 }
 

@@ -7,9 +7,9 @@ import type {
   ToolDeclaration,
   Toolset,
   ToolsetDeclaration,
-  WriteTool,
 } from './define.js'
 import { ENVELOPE_OR_PREVIEW_SCHEMA, ENVELOPE_SCHEMA } from './envelope.js'
+import { writesRepository } from './job.js'
 import { OptionalRepoPath, optionalFlag, optionalText } from './schemas.js'
 import { isInPreset } from './selection.js'
 
@@ -19,8 +19,7 @@ export interface Tool extends Pick<ToolsetDeclaration, 'errorText' | 'hidesHostP
   declaration: ToolDeclaration
   toolset: Toolset
   mode: Mode
-  usesNetwork: boolean
-  format: 'text' | 'json' | 'envelope' | 'resource' | 'prompt' | 'view'
+  format: 'text' | 'json' | 'envelope' | 'resource' | 'prompt'
   input: TObject
   repositoryArgument: string | undefined
   /** It may be left out only where one repository is the obvious choice. */
@@ -40,14 +39,9 @@ export interface Limit {
 
 const REPOSITORY_ARGUMENTS = ['repo_path', 'working_dir', 'repo_root']
 
-/** Whether it goes through the write path, with its locks and journal. */
-export function writesRepository(declaration: ToolDeclaration): declaration is WriteTool {
-  return declaration.effect === 'write' || declaration.effect === 'transfer'
-}
-
 export function completeTool(toolset: ToolsetDeclaration, declaration: ToolDeclaration): Tool {
   const writes = writesRepository(declaration)
-  const format = declaration.oversight ? 'view' : (toolset.format ?? (declaration.output ? 'json' : 'text'))
+  const format = toolset.format ?? (declaration.output ? 'json' : 'text')
   const paged = format === 'text' && declaration.effect === 'read' && declaration.session !== 'start'
   const added = {
     ...(paged && { cursor: optionalText('From a truncated result') }),
@@ -69,7 +63,6 @@ export function completeTool(toolset: ToolsetDeclaration, declaration: ToolDecla
     errorText: toolset.errorText,
     hidesHostPaths: toolset.hidesHostPaths,
     needsForge: toolset.needsForge,
-    usesNetwork: declaration.effect === 'read' ? declaration.network === true : declaration.effect !== 'write',
     mode: declaration.mode ?? (writes ? 'local-write' : 'read'),
     format,
     input: Type.Object({ ...properties, ...relaxed, ...added }),

@@ -15,14 +15,13 @@ import { planUndo } from '../../operations/committing/undo.js'
 import { readPatchPage } from '../../operations/reading/paged-patch.js'
 import { readWriteDiff } from '../../operations/reading/write-diff.js'
 import { count, listSome, oneLine } from '../../output/text.js'
-import { refreshManaged } from '../../repositories/tasks/refresh-managed.js'
 import { parseTime } from '../../time.js'
 import type { ToolContext } from '../../tools/context.js'
-import { defineTool } from '../../tools/define.js'
 import { optionalCount, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { effectsOf } from '../../tools/undo/describe.js'
 import { undoOperation } from '../../tools/undo/undo-operation.js'
 import { labelOf, worktreeName } from '../../writes/ownership.js'
+import { defineAction } from './define.js'
 import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
 
 const MOST_STEPS = 40
@@ -77,12 +76,10 @@ function startOf(expression: string): string {
   )
 }
 
-export const listActivity = defineTool({
-  name: 'oversight:activity',
-  description: 'List the writes of all repositories, newest first. Scheduled fetches show only under their principal.',
+/** List the writes of all repositories, newest first. Scheduled fetches show only under their principal. */
+export const listActivity = defineAction({
   effect: 'read',
   oversight: 'view',
-  withoutRepository: true,
   input: Type.Object({
     repository: RepositoryFilter,
     principal: optionalText('Only its writes'),
@@ -96,9 +93,7 @@ export const listActivity = defineTool({
     const [first, ends] = [since ? startOf(since) : '', [until && startOf(until), before]]
     const isInWindow = (id: string): boolean => id >= first && ends.every((end) => !end || id < end)
     const isWanted = (record: OperationRecord): boolean =>
-      principal === undefined
-        ? only !== undefined || record.tool !== refreshManaged.name
-        : record.principal === principal
+      principal === undefined ? only !== undefined || record.tool !== 'task:fetch' : record.principal === principal
     const found = await fromEach(context, { only: repository, folder: 'mcp-gateway/operations' }, (repo) => {
       const writes: WriteView[] = []
       for (const id of only === undefined ? listOperationIds(repo).filter(isInWindow) : [only]) {
@@ -165,9 +160,8 @@ async function previewUndo(
   }
 }
 
-export const showWrite = defineTool({
-  name: 'oversight:write',
-  description: 'Show one write, or the latest that stands, with what undo would do. With page, also its diff.',
+/** Show one write, or the latest that stands, with what undo would do. With page, also its diff. */
+export const showWrite = defineAction({
   effect: 'read',
   oversight: 'view',
   input: Type.Object({ repo_path: RepoPath, id: optionalText("The operation's id"), page: PageNumber }),
@@ -181,9 +175,8 @@ export const showWrite = defineTool({
   },
 })
 
-export const undoWrite = defineTool({
-  name: 'oversight:undo',
-  description: "Undo anyone's write.",
+/** Undo anyone's write. */
+export const undoWrite = defineAction({
   effect: 'write',
   oversight: 'admin',
   input: Type.Object({ repo_path: RepoPath, operation_id: text("The operation's id") }),

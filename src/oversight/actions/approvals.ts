@@ -13,12 +13,15 @@ import {
   readApprovals,
   stateOf,
 } from '../../journal/approvals.js'
+import { MERGES, TRANSFERS } from '../../journal/locks.js'
 import { readPatchPage } from '../../operations/reading/paged-patch.js'
+import { noteUnsent, planApproved } from '../../operations/remotes/carry-out.js'
 import type { ToolContext } from '../../tools/context.js'
-import { defineTool } from '../../tools/define.js'
+import { defineJob } from '../../tools/job.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { describeRequest, describeState } from '../../writes/approval-text.js'
 import { labelOf } from '../../writes/ownership.js'
+import { defineAction } from './define.js'
 import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
 
 const MOST_COMMITS = 250
@@ -61,12 +64,10 @@ function requireApproval(repo: Repository, id: string): Approval {
   throw new GatewayError('not_found', `There is no approval '${id}' in ${nameOf(repo)}.`)
 }
 
-export const listApprovals = defineTool({
-  name: 'oversight:approvals',
-  description: 'List the approvals that are open, and then the latest of the others.',
+/** List the approvals that are open, and then the latest of the others. */
+export const listApprovals = defineAction({
   effect: 'read',
   oversight: 'view',
-  withoutRepository: true,
   input: Type.Object({
     repository: RepositoryFilter,
     id: Type.Optional(Id),
@@ -86,9 +87,8 @@ export const listApprovals = defineTool({
   },
 })
 
-export const showApproval = defineTool({
-  name: 'oversight:approval',
-  description: "Show an approval's commits, and a page of its diff or of one commit's.",
+/** Show an approval's commits, and a page of its diff or of one commit's. */
+export const showApproval = defineAction({
   effect: 'read',
   oversight: 'view',
   input: Type.Object({ repo_path: RepoPath, id: Id, page: PageNumber, commit: optionalText('One of its commits') }),
@@ -124,11 +124,9 @@ export const showApproval = defineTool({
   },
 })
 
-export const decideApproval = defineTool({
-  name: 'oversight:decide',
-  description: 'Approve or reject a request. This sends nothing.',
+/** Approve or reject a request. This sends nothing. */
+export const decideApproval = defineAction({
   effect: 'request',
-  mode: 'remote-write',
   oversight: 'approve',
   input: Type.Object({
     repo_path: RepoPath,
@@ -160,11 +158,9 @@ function requireApprovable(request: Approval, { caller }: ToolContext, binding: 
     throw new GatewayError('not_confirmed', 'This is not the request that you were shown. Look at it again.')
 }
 
-export const closeApproval = defineTool({
-  name: 'oversight:close',
-  description: 'Give up an approved request whose requester may no longer make it.',
+/** Give up an approved request whose requester may no longer make it. */
+export const closeApproval = defineAction({
   effect: 'request',
-  mode: 'remote-write',
   oversight: 'admin',
   input: Type.Object({ repo_path: RepoPath, id: Id, problem: Type.String() }),
   async run({ id, problem }, { repo, onApproval }) {
@@ -172,5 +168,25 @@ export const closeApproval = defineTool({
     const { approval } = await advanceApproval(repo, id, ['approved'], { status: 'failed', problem })
     onApproval(approval)
     return describeState(approval)
+  },
+})
+
+/** Send what was approved. It runs as a call of the requester's, with the rights that the request needed. */
+export const sendApproval = defineJob({
+  effect: 'request',
+  async run({ id }: { id: string }, context) {
+    const { repo, settings } = context
+    try {
+      await context.transfer(
+        () => planApproved(context, id, settings.forge),
+        readApproval(repo, id)?.pull ? MERGES : TRANSFERS,
+      )
+      return 'Done.'
+    } catch (error) {
+      if (error instanceof GatewayError) await noteUnsent(repo, id, error)
+      throw error
+    } finally {
+      context.onApproval(requireApproval(repo, id))
+    }
   },
 })

@@ -1,14 +1,15 @@
 import { listActivity, showWrite, undoWrite } from './activity.js'
-import { closeApproval, decideApproval, listApprovals, showApproval } from './approvals.js'
+import { closeApproval, decideApproval, listApprovals, sendApproval, showApproval } from './approvals.js'
 import { resyncRepository, showRepository, surveyRepositories } from './repositories.js'
 import { listWorktrees, releaseWorktree, removeWorktree } from './worktrees.js'
 
-/** What people do through the commands and the console. No MCP client can list or call any of it. */
+/** What people do through the commands and the console. Logs and records show each as `oversight:<key>`. */
 export const OVERSIGHT = {
   approvals: listApprovals,
   approval: showApproval,
   decide: decideApproval,
   close: closeApproval,
+  send: sendApproval,
   activity: listActivity,
   write: showWrite,
   undo: undoWrite,

@@ -10,9 +10,9 @@ import { whyBehind, whyOutOfTouch } from '../../operations/managed/standing.js'
 import { measureUpkeep } from '../../repositories/tasks/measure-upkeep.js'
 import { toSeconds } from '../../time.js'
 import type { ToolContext } from '../../tools/context.js'
-import { defineTool } from '../../tools/define.js'
 import { codeHotspots } from '../../tools/insights/code-hotspots.js'
 import { optionalCount, RepoPath } from '../../tools/schemas.js'
+import { defineAction } from './define.js'
 import { listRepositories, nameOf } from './shared.js'
 import { worktreesOf } from './worktrees.js'
 
@@ -35,12 +35,10 @@ async function factsOf(context: ToolContext) {
   }
 }
 
-export const surveyRepositories = defineTool({
-  name: 'oversight:repositories',
-  description: 'List a page of the repositories, with their freshness and disk use.',
+/** List a page of the repositories, with their freshness and disk use. */
+export const surveyRepositories = defineAction({
   effect: 'read',
   oversight: 'view',
-  withoutRepository: true,
   input: Type.Object({ page: optionalCount('Default the first', 1e6, 1) }),
   async run({ page = 1 }, context) {
     const all = listRepositories(context)
@@ -83,9 +81,8 @@ async function churnOf(context: ToolContext) {
   return { weeks, hotspots: files as { file: string; commits: number; additions: number; deletions: number }[] }
 }
 
-export const showRepository = defineTool({
-  name: 'oversight:repository',
-  description: 'Show one repository with its worktrees, churn and hotspots.',
+/** Show one repository with its worktrees, churn and hotspots. */
+export const showRepository = defineAction({
   effect: 'read',
   oversight: 'view',
   input,
@@ -96,9 +93,8 @@ export const showRepository = defineTool({
   }),
 })
 
-export const resyncRepository = defineTool({
-  name: 'oversight:resync',
-  description: 'Save whatever holds a managed clone back, and catch up.',
+/** Save whatever holds a managed clone back, and catch up. */
+export const resyncRepository = defineAction({
   effect: 'write',
   oversight: 'admin',
   confirms: true,

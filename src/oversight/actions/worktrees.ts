@@ -6,10 +6,10 @@ import { heldUnder, planRelease } from '../../operations/worktrees/release.js'
 import { planWorktreeRemoval, worktreePath } from '../../operations/worktrees/worktree.js'
 import { surveyWorktrees } from '../../operations/worktrees/worktree-survey.js'
 import { count, listSome } from '../../output/text.js'
-import { defineTool } from '../../tools/define.js'
 import { optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { labelOf, worktreeName } from '../../writes/ownership.js'
 import { worded } from '../../writes/plan.js'
+import { defineAction } from './define.js'
 import { fromEach, nameOf, RepositoryFilter } from './shared.js'
 
 const input = Type.Object({ repo_path: RepoPath, name: text("The worktree's name") })
@@ -45,21 +45,18 @@ function describeWork(commits: number | undefined, files: number): string | null
   return [commits && count(commits, 'commit'), files && count(files, 'changed file')].filter(Boolean).join(', ') || null
 }
 
-export const listWorktrees = defineTool({
-  name: 'oversight:worktrees',
-  description: 'List the worktrees of all repositories, with owner, age, size and unpushed work.',
+/** List the worktrees of all repositories, with owner, age, size and unpushed work. */
+export const listWorktrees = defineAction({
   effect: 'read',
   oversight: 'view',
-  withoutRepository: true,
   input: Type.Object({ repository: RepositoryFilter, name: optionalText('Only those of this name') }),
   run: async ({ repository, name }, context) => ({
     worktrees: await fromEach(context, { only: repository, folder: 'worktrees' }, (repo) => worktreesOf(repo, name)),
   }),
 })
 
-export const releaseWorktree = defineTool({
-  name: 'oversight:release',
-  description: 'Free a worktree and its branch from their owner at once.',
+/** Free a worktree and its branch from their owner at once. */
+export const releaseWorktree = defineAction({
   effect: 'write',
   oversight: 'admin',
   input,
@@ -70,9 +67,8 @@ export const releaseWorktree = defineTool({
   },
 })
 
-export const removeWorktree = defineTool({
-  name: 'oversight:remove',
-  description: "Remove anyone's worktree and keep its branch.",
+/** Remove anyone's worktree and keep its branch. */
+export const removeWorktree = defineAction({
   effect: 'write',
   oversight: 'admin',
   input,

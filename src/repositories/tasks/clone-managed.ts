@@ -1,19 +1,14 @@
 import { mkdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { requireRoom } from '../../files/disk.js'
 import { cloneInto } from '../../git/clone.js'
-import { defineTool } from '../../tools/define.js'
-import { text } from '../../tools/schemas.js'
+import { defineJob } from '../../tools/job.js'
 
-export const cloneManaged = defineTool({
-  name: 'task:clone',
-  description: 'Clone a repository that the config file gives by its url.',
+/** Clone a repository that the config file gives by its url. */
+export const cloneManaged = defineJob({
   effect: 'transfer',
-  withoutRepository: true,
-  input: Type.Object({ repository: text('Its name') }),
-  async run({ repository }, { scope, git, settings }) {
+  async run({ repository }: { repository: string }, { scope, git, settings }) {
     const root = scope.find((each) => each.name === repository && each.settings?.url)
     if (!root) throw new GatewayError('not_found', `No managed repository is named ${repository}.`)
     // No repository's name starts with a dot.

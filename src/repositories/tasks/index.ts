@@ -1,4 +1,3 @@
-import type { ToolDeclaration } from '../../tools/define.js'
 import { cloneManaged } from './clone-managed.js'
 import { keepCommitGraph } from './commit-graph.js'
 import { measureActivity } from './measure-activity.js'
@@ -6,16 +5,18 @@ import { measureUpkeep } from './measure-upkeep.js'
 import { noteOutage, refreshManaged, refreshSubmodules } from './refresh-managed.js'
 import { deleteIdleBranch, removeIdleWorktree, sweepRepository } from './upkeep.js'
 
-/** The gateway's own scheduled work. No caller can list or call it. */
-export const tasks: ToolDeclaration[] = [
-  cloneManaged,
-  refreshManaged,
-  refreshSubmodules,
-  noteOutage,
-  measureActivity,
-  measureUpkeep,
-  keepCommitGraph,
-  sweepRepository,
-  removeIdleWorktree,
-  deleteIdleBranch,
-]
+/** The gateway's own work. Logs and records show each as `task:<key>`. */
+export const TASKS = {
+  clone: cloneManaged,
+  fetch: refreshManaged,
+  submodules: refreshSubmodules,
+  outage: noteOutage,
+  activity: measureActivity,
+  measure: measureUpkeep,
+  commit_graph: keepCommitGraph,
+  sweep: sweepRepository,
+  remove_idle_worktree: removeIdleWorktree,
+  delete_idle_branch: deleteIdleBranch,
+}
+
+export type TaskName = keyof typeof TASKS

@@ -1,29 +1,13 @@
 import { join } from 'node:path'
-import { Type } from 'typebox'
 import { diskSpace, folderBytes, namesIn, reserveOf } from '../../files/disk.js'
 import { snapshotBytes } from '../../journal/sweep.js'
 import { whyBehind } from '../../operations/managed/standing.js'
-import { defineTool } from '../../tools/define.js'
-import { RepoPath } from '../../tools/schemas.js'
+import { defineJob } from '../../tools/job.js'
 
-const Figure = Type.Optional(Type.Number())
-
-export const measureUpkeep = defineTool({
-  name: 'task:measure',
-  description: 'Measure what a repository takes on disk, and whether its checkout is behind, for the gauges.',
+/** Measure what a repository takes on disk, and whether its checkout is behind, for the gauges. */
+export const measureUpkeep = defineJob({
   effect: 'read',
-  input: Type.Object({ repo_path: RepoPath }),
-  output: Type.Object({
-    behind: Figure,
-    worktrees: Figure,
-    object_bytes: Figure,
-    snapshot_bytes: Figure,
-    snapshot_limit_bytes: Figure,
-    disk_free_bytes: Figure,
-    disk_size_bytes: Figure,
-    disk_reserve_bytes: Figure,
-  }),
-  async run(_, { repo, settings }) {
+  async run(_: object, { repo, settings }) {
     const { commonDir } = repo.layout
     const disk = diskSpace(commonDir)
     return {

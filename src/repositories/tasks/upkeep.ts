@@ -1,5 +1,4 @@
 import { join } from 'node:path'
-import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { tryLockFile } from '../../files/file-lock.js'
 import { makeFolder } from '../../files/folders.js'
@@ -19,8 +18,7 @@ import {
   planIdleWorktreeRemoval,
 } from '../../operations/worktrees/worktree-upkeep.js'
 import type { ToolContext, ToolSettings } from '../../tools/context.js'
-import { defineTool } from '../../tools/define.js'
-import { RepoPath } from '../../tools/schemas.js'
+import { defineJob } from '../../tools/job.js'
 
 /** Each removal is a write of its own, and the rest wait for the next sweep. */
 const MOST_REMOVALS = 200
@@ -29,23 +27,15 @@ const NOTHING = { dropped_early: 0, repacked: false, worktrees: [], branches: []
 const idleSince = ({ idleWorktreeSeconds }: ToolSettings): number =>
   idleWorktreeSeconds === undefined ? Number.NEGATIVE_INFINITY : Date.now() - idleWorktreeSeconds * 1000
 
-export const sweepRepository = defineTool({
-  name: 'task:sweep',
-  description: 'Drop old snapshots, log entries and owners, repack a managed clone, and name what has been left idle.',
+/**
+ * Drop old snapshots, log entries and owners, repack a managed clone, and name what has been left idle. With
+ * `only_own`, as in a read mode, it drops nothing that a caller made.
+ */
+export const sweepRepository = defineJob({
   effect: 'read',
   // A repack needs a transfer's time, and must not hold a place that callers need.
   network: true,
-  input: Type.Object({
-    repo_path: RepoPath,
-    only_own: Type.Boolean({ description: 'Drop nothing that a caller made, as in a read mode' }),
-  }),
-  output: Type.Object({
-    dropped_early: Type.Integer(),
-    repacked: Type.Boolean(),
-    worktrees: Type.Array(Type.String()),
-    branches: Type.Array(Type.String()),
-  }),
-  async run({ only_own }, context) {
+  async run({ only_own }: { only_own: boolean }, context) {
     const { repo, settings, caller } = context
     makeFolder(repo.layout.commonDir, journalPath(repo))
     const lock = tryLockFile(journalPath(repo, 'upkeep.lock'))
@@ -87,19 +77,15 @@ async function repackClone(context: ToolContext, undoable: OperationRecord[], on
   }
 }
 
-export const removeIdleWorktree = defineTool({
-  name: 'task:remove_idle_worktree',
-  description: 'Remove a worktree that is still idle and holds no work. Its branch stays.',
+/** Remove a worktree that is still idle and holds no work. Its branch stays. */
+export const removeIdleWorktree = defineJob({
   effect: 'write',
-  input: Type.Object({ repo_path: RepoPath, name: Type.String() }),
-  worktree: ({ name }, { repo }) => worktreePath(repo, name),
-  run: ({ name }, context) => planIdleWorktreeRemoval(context, name, idleSince(context.settings)),
+  worktree: ({ name }: { name: string }, { repo }) => worktreePath(repo, name),
+  run: ({ name }: { name: string }, context) => planIdleWorktreeRemoval(context, name, idleSince(context.settings)),
 })
 
-export const deleteIdleBranch = defineTool({
-  name: 'task:delete_idle_branch',
-  description: 'Delete a branch that has outlived its worktree and holds nothing unpushed.',
+/** Delete a branch that has outlived its worktree and holds nothing unpushed. */
+export const deleteIdleBranch = defineJob({
   effect: 'write',
-  input: Type.Object({ repo_path: RepoPath, name: Type.String() }),
-  run: ({ name }, { repo }) => planIdleBranchDeletion(repo, name),
+  run: ({ name }: { name: string }, { repo }) => planIdleBranchDeletion(repo, name),
 })
