@@ -8,13 +8,13 @@ const GIT = ['git', 'git types']
 const MAY_IMPORT = {
   config: ['gateway', 'http', 'observability', 'tool table', 'forge', 'git types'],
   console: ['oversight', 'http', 'gateway', 'store', 'observability'],
-  oversight: ['http', 'gateway', 'repositories', 'tool table', 'git types'],
+  oversight: ['http', 'gateway', 'repositories', 'jobs', 'tool table', 'git types'],
   http: ['mcp', 'gateway', 'tool table', 'store', 'observability'],
   mcp: ['gateway', 'tool table', 'store'],
   gateway: ['tool table', 'store', 'observability', 'git types'],
-  repositories: ['gateway', 'tool table', 'git types'],
-  workers: ['tools', 'tool table', 'operations', 'forge', 'writes', 'journal', ...GIT],
-  'tool table': ['tools', 'jobs'],
+  repositories: ['gateway', 'jobs', 'tool table', 'git types'],
+  workers: ['tools', 'jobs', 'tool table', 'operations', 'forge', 'writes', 'journal', ...GIT],
+  'tool table': ['tools'],
   jobs: ['tools', 'tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
   tools: ['tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
   operations: ['forge', 'history', 'writes', 'journal', ...GIT],
@@ -26,7 +26,7 @@ const MAY_IMPORT = {
 }
 
 function partOf(path) {
-  if (/^src\/tools\/(table|tool|define|context|task|envelope|schemas|selection|next-steps)\./.test(path))
+  if (/^src\/tools\/(table|tool|define|job|context|task|envelope|schemas|selection|next-steps)\./.test(path))
     return 'tool table'
   if (/^src\/(repositories\/tasks|oversight\/actions)\//.test(path)) return 'jobs'
   // What the main thread may use of git: none of it starts a process for a call.
