@@ -14,6 +14,8 @@ import type { Layout } from './layout.js'
 import type { LazyFetch } from './partial-clone.js'
 import { grantedRoot, type RepositorySettings, type Root, type Scope, WORKTREES_FOLDER } from './scope.js'
 
+export type BackgroundCache = 'commit_graph' | 'text_index'
+
 /** The call that uses a repository. */
 export interface GitContext extends Supervisor {
   host: Host
@@ -24,7 +26,8 @@ export interface GitContext extends Supervisor {
   defaultAuthor?: Identity | undefined
   /** How long a transfer may go on while nothing moves. Without it, until the call's deadline. */
   stallSeconds?: number | undefined
-  /** The folder of the gateway's commit-graphs, and how a call asks for its repository's to be written. */
+  /** The folder of the gateway's indexes and commit-graphs, and how a call asks for one to be written in the background. */
+  caches?: { root: string; want(cache: BackgroundCache, repo: Repository): void } | undefined
   commitGraphs?: { root: string; onWanted(): void } | undefined
   /** Runs for each repository that the call opens. */
   onOpen?: ((repo: Repository) => Promise<void>) | undefined
