@@ -13,11 +13,35 @@ const MAY_IMPORT = {
   mcp: ['gateway', 'tool table', 'store'],
   gateway: ['tool table', 'store', 'observability', 'git types'],
   repositories: ['gateway', 'jobs', 'tool table', 'git types'],
-  workers: ['tools', 'jobs', 'tool table', 'operations', 'forge', 'writes', 'journal', ...GIT],
+  workers: [
+    'tools',
+    'jobs',
+    'tool table',
+    'operations',
+    'outgoing',
+    'branch facts',
+    'forge',
+    'writes',
+    'journal',
+    ...GIT,
+  ],
   'tool table': ['tools'],
-  jobs: ['tools', 'tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
-  tools: ['tool table', 'operations', 'forge', 'history', 'writes', 'journal', ...GIT],
-  operations: ['forge', 'history', 'writes', 'journal', ...GIT],
+  jobs: [
+    'tools',
+    'tool table',
+    'operations',
+    'outgoing',
+    'branch facts',
+    'forge',
+    'history',
+    'writes',
+    'journal',
+    ...GIT,
+  ],
+  tools: ['tool table', 'operations', 'outgoing', 'branch facts', 'forge', 'history', 'writes', 'journal', ...GIT],
+  operations: ['outgoing', 'branch facts', 'forge', 'history', 'writes', 'journal', ...GIT],
+  outgoing: ['branch facts', 'writes', 'journal', ...GIT],
+  'branch facts': ['journal', ...GIT],
   writes: ['journal', ...GIT],
   journal: GIT,
   history: GIT,
@@ -29,6 +53,7 @@ function partOf(path) {
   if (/^src\/tools\/(table|tool|define|job|context|task|envelope|schemas|selection|next-steps)\./.test(path))
     return 'tool table'
   if (/^src\/(repositories\/tasks|oversight\/actions)\//.test(path)) return 'jobs'
+  if (/^src\/operations\/(reading\/merged|managed\/purged)\./.test(path)) return 'branch facts'
   // What the main thread may use of git: none of it starts a process for a call.
   if (/^src\/git\/\w+\/(control|scope|host|libc)\./.test(path)) return 'git types'
   return /^(?:src\/)?([^/.]+)/.exec(path)[1]
@@ -47,7 +72,7 @@ for (const file of files) {
   if (text.includes('process.env') && part !== 'config') problems.push(`${file} reads the environment`)
   if (/\.(run|text|stream)\(\s*'[a-z-]+',\s*\[/.test(text) && ![...GIT, 'cli'].includes(part))
     problems.push(`${file} builds a git command: put it in src/git/`)
-  // Types leave nothing in the program.
+  if (/\bpushRefs\b/.test(text) && !['git', 'outgoing'].includes(part)) problems.push(`${file} pushes past the gate`)
   const specifiers = text.replace(/^import type [^']*'[^']*'/gm, '').matchAll(/(?:from |import\()'(\.[^']+)\.js'/g)
   imports.set(
     file,

@@ -7,6 +7,7 @@ import type { GitContext, Repository } from '../src/git/repository/repository.js
 import { type Approval, stateOf } from '../src/journal/approvals.js'
 import { TRANSFERS } from '../src/journal/locks.js'
 import type { OperationRecord } from '../src/journal/operation-log.js'
+import { describeRequest } from '../src/outgoing/approval-text.js'
 import { Redactor } from '../src/output/redact.js'
 import { listSome } from '../src/output/text.js'
 import type { ToolContext, ToolSettings } from '../src/tools/context.js'
@@ -15,7 +16,6 @@ import { withNextStep } from '../src/tools/next-steps.js'
 import { emptyTrace, type Progress, type Task, type Trace } from '../src/tools/task.js'
 import type { Limit, Tool } from '../src/tools/tool.js'
 import { effectsOf } from '../src/tools/undo/describe.js'
-import { describeRequest } from '../src/writes/approval-text.js'
 import { runWrite, type WriteCall } from '../src/writes/write-path.js'
 
 export const settings = workerData as ToolSettings
@@ -86,16 +86,14 @@ export class CallState {
         this.#changes.push({ ...record })
         this.trace.effects = effectsOf(...this.#changes)
       },
-      approval: task.work.key === 'send' ? String(task.args.id) : undefined,
-      approvalSeconds: settings.approvalSeconds,
-      onApproval: (approval, isNew) => this.#onApproval(approval, isNew),
     }
   }
 
   #onApproval(approval: Approval, isNew = false): void {
     const { id, decision, reasons } = approval
-    const announcement = isNew ? redactor.text(`${describeRequest(approval)}. ${reasons.join(' ')}`) : undefined
-    this.trace.approval = { id, status: stateOf(approval), approver: decision?.by, announcement }
+    this.trace.approval = { id, status: stateOf(approval), approver: decision?.by }
+    const announcement = redactor.text(`${describeRequest(approval)}. ${reasons.join(' ')}`)
+    if (isNew) this.trace.requests = [...(this.trace.requests ?? []), { id, announcement }]
   }
 
   context(): ToolContext {
@@ -103,6 +101,7 @@ export class CallState {
     return {
       // Absent only for a job that is about no single repository.
       repo: this.repo as Repository,
+      name: task.name,
       scope: task.scope,
       git: this.git,
       caller: task.caller,
@@ -119,7 +118,7 @@ export class CallState {
       },
       onIndexUse: (use) => trace.indexUses.push(use),
       onPullRequest: ({ number, branch, base, head }) => (trace.pullRequest = { number, branch, base, head }),
-      onApproval: (approval) => this.#onApproval(approval),
+      onApproval: (approval, isNew) => this.#onApproval(approval, isNew),
       transfer: async (plan, lockName = TRANSFERS) => {
         const written = await runWrite(this.repo as Repository, lockName, this.asWrite(), plan)
         if ('result' in written) return written.result

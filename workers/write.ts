@@ -8,6 +8,7 @@ import { planUndo } from '../src/operations/committing/undo.js'
 import { count } from '../src/output/text.js'
 import type { WriteJob } from '../src/tools/job.js'
 import type { Task } from '../src/tools/task.js'
+import { refuseSecretMessages } from '../src/writes/checks.js'
 import type { WriteCall, Written } from '../src/writes/write-path.js'
 import { runWrite } from '../src/writes/write-path.js'
 import type { CallState } from './call-state.js'
@@ -24,6 +25,7 @@ export function lockNameFor(job: Write, call: CallState, repo: Repository, args 
 export async function runWriteJob(job: Write, call: CallState): Promise<Written<unknown>> {
   const { repo, task } = call
   if (!repo) return { result: await ((await job.run(task.args, call.context())).apply as () => Promise<unknown>)() }
+  refuseSecretMessages(task.args)
   const write = call.asWrite()
   const series = job.split?.(task.args, call.context())
   if (series && series.length > 1) return runSeries(job, series, call, write)

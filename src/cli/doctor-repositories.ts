@@ -132,7 +132,7 @@ async function tryRemotes(repo: Repository): Promise<string> {
   for (const name of names) {
     const remote = await openRemote(repo, name, 'fetch')
     await requireOwnLfsServer(repo, remote)
-    await repo.run('ls-remote', [remote.programFlag, '--', name, 'HEAD'], remote.options)
+    await repo.run('ls-remote', [remote.programFlags['upload-pack'], '--', name, 'HEAD'], remote.options)
   }
   return names.length === 0 ? 'there are none' : `reached ${names.join(', ')}`
 }

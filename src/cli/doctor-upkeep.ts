@@ -8,8 +8,8 @@ import { ORIGIN } from '../operations/managed/purged.js'
 import { obstacleTo, standingOf, whyBehind, whyOutOfTouch } from '../operations/managed/standing.js'
 import { remoteDefaultRef } from '../operations/remotes/defaults.js'
 import { brokenWorktrees } from '../operations/worktrees/broken-worktrees.js'
+import { guardsBranch } from '../outgoing/approval-rules.js'
 import { listSome } from '../output/text.js'
-import { guardsBranch } from '../writes/approval-rules.js'
 import type { Check } from './doctor-repositories.js'
 
 type InRepository = (check: (repo: Repository) => string | Promise<string>) => Check['run']

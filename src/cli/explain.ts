@@ -4,10 +4,10 @@ import { type Grant, modeOffers, Policy, type Principal } from '../gateway/polic
 import { branchRef } from '../git/refs.js'
 import type { ApprovalRules } from '../git/repository/scope.js'
 import { type Accounts, combinedRights, holderOf, SUBJECT_PREFIX } from '../http/accounts.js'
+import { guardsBranch } from '../outgoing/approval-rules.js'
 import { allows, anyAllows, decidingPattern, isExclusion } from '../patterns.js'
 import { MODES, type Mode } from '../tools/define.js'
 import { TOOLS } from '../tools/table.js'
-import { guardsBranch } from '../writes/approval-rules.js'
 import { describeApproval, describeGrant } from './summary.js'
 
 export interface Question {

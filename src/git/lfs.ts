@@ -1,6 +1,8 @@
-import { join } from 'node:path'
+import { renameSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { GatewayError } from '../errors.js'
+import { makeFolder } from '../files/folders.js'
 import { entryAt } from '../files/stamps.js'
 import { configuredUpstream } from './branch.js'
 import { splitFields } from './process/records.js'
@@ -11,8 +13,22 @@ import type { Repository } from './repository/repository.js'
 const ENDPOINT_KEY = /^(lfs\.(push)?url|remote\..*\.lfs(push)?url)$/s
 
 /** Before a push, as the pre-push hook would: without this the remote gets pointers to nothing. */
-export function uploadLfsContent(repo: Repository, remote: Remote, commit: string): Promise<void> {
-  return runLfs(repo, remote, 'push', [commit])
+export function uploadLfsContent(repo: Repository, remote: Remote, commits: string[]): Promise<void> {
+  return runLfs(repo, remote, 'push', commits)
+}
+
+/** Where git-lfs keeps a file's content, or where a sandbox's upload of it waits for its push. */
+export function lfsObjectPath({ layout }: { layout: { commonDir: string } }, oid: string, place?: 'upload'): string {
+  if (place) return join(layout.commonDir, 'mcp-gateway/lfs-uploads', oid)
+  return join(layout.commonDir, 'lfs/objects', oid.slice(0, 2), oid.slice(2, 4), oid)
+}
+
+export function adoptLfsUploads(repo: Repository, oids: string[]): void {
+  for (const oid of oids.filter((one) => entryAt(lfsObjectPath(repo, one, 'upload')))) {
+    makeFolder(repo.layout.commonDir, dirname(lfsObjectPath(repo, oid)))
+    if (entryAt(lfsObjectPath(repo, oid, 'upload')))
+      renameSync(lfsObjectPath(repo, oid, 'upload'), lfsObjectPath(repo, oid))
+  }
 }
 
 /** After a fetch, so that checking out what it brought needs no network. `before` holds the earlier tracking refs. */

@@ -19,8 +19,8 @@ export interface Remote {
   name: string
   /** Where git will really go. */
   urls: string[]
-  /** `--upload-pack` or `--receive-pack`: only the flag beats `remote.<name>.uploadpack`. */
-  programFlag: string
+  /** Only these flags beat `remote.<name>.uploadpack` and `receivepack`. */
+  programFlags: Record<'upload-pack' | 'receive-pack', string>
   options: RunOptions
   /** The repositories that it names, when it is a folder. */
   folders: Repository[]
@@ -30,6 +30,7 @@ export interface Remote {
 const UNSAFE_KEY =
   /^(https?\.|remotes\.|fetch\.(bundleuri|fsck\.skiplist)$|remote\..*\.(vcs|proxy)$|lfs\.(customtransfer|standalonetransferagent))/s
 const HARMLESS_KEY = /^http\.(postbuffer|version|lowspeed(limit|time))$/
+const RECEIVE_HOOKS = ['pre-receive', 'update', 'proc-receive', 'reference-transaction', 'post-receive', 'post-update']
 /** A fetch reports each ref on stderr. */
 const MAX_REPORT = 16 * 1024 * 1024
 
@@ -64,15 +65,35 @@ export async function openRemote(repo: Repository, name: string, direction: 'fet
   const access = await networkAccess(repo.context, repo.settings, urls, protocols, repo.config)
   overrides.push(...access.overrides, [`remote.${name}.mirror`, 'false'], ['push.pushOption', ''])
   for (const { top, layout, config } of folders) overrides.push(...folderOverrides([top, layout.gitDir], config))
+  const hooked = direction === 'push' ? folders.filter((folder) => receiveHooksOf(repo, folder).mayRun) : []
   if (folders.length > 0 && folders.length < urls.length) {
     throw new GatewayError('unsafe_repository', `Remote '${name}' mixes folders and hosts. Make it two remotes.`)
   }
-  const program = direction === 'push' ? 'receive-pack' : 'upload-pack'
-  const programFlag =
-    folders.length > 0
-      ? folderProgramFlag(program, [...repo.overridesFor(direction), ...overrides])
-      : `--${program}=git-${program}`
-  return { name, urls, programFlag, options: { overrides, env: access.env }, folders }
+  const flagFor = (program: 'upload-pack' | 'receive-pack'): string => {
+    if (folders.length === 0) return `--${program}=git-${program}`
+    const isPush = program === 'receive-pack'
+    const flag = folderProgramFlag(program, [...repo.overridesFor(isPush ? 'push' : 'fetch'), ...overrides])
+    // Set on the command, since the pushing git would look for its own hooks there too.
+    const hooks = isPush && hooked[0]?.hookDirectory.replaceAll("'", "'\\''")
+    return hooks ? flag.replace(/ git receive-pack$/, () => ` git -c 'core.hooksPath=${hooks}' receive-pack`) : flag
+  }
+  const programFlags = {
+    'upload-pack': flagFor('upload-pack'),
+    'receive-pack': direction === 'push' ? flagFor('receive-pack') : '',
+  }
+  return { name, urls, programFlags, options: { overrides, env: access.env }, folders }
+}
+
+/** The hooks with which a folder takes a push. They may run where the operator allows that folder's, or gave it as a url. */
+export function receiveHooksOf(repo: Repository, folder: Repository): { names: string[]; mayRun: boolean } {
+  const names = RECEIVE_HOOKS.filter((hook) => folder.hasHook(hook))
+  const isAllowed =
+    folder.settings.hooks === true || (repo.settings.hooks === true && (repo.settings.url || repo.context.host.user))
+  // One command line serves all of a remote's addresses, so it can name only one folder's hooks.
+  const isAlone = repo.config
+    .subsections('remote')
+    .every((name) => ['url', 'pushurl'].every((key) => repo.config.all(`remote.${name}.${key}`).length < 2))
+  return { names, mayRun: names.length > 0 && Boolean(isAllowed) && isAlone }
 }
 
 /** `insteadOf` can rewrite an address into anything, so git is asked where it would really go. */
@@ -138,14 +159,15 @@ export async function runAgainstRemote(
   remote: Remote,
   flags: string[],
   refs: string[],
-  extra: RunOptions = {},
+  { address = remote.name, ...extra }: RunOptions & { address?: string | undefined } = {},
 ): Promise<Output> {
   // A folder is not on the network. An allowed hook may work in silence for minutes, and would inherit the traces.
   const isExempt = remote.folders.length > 0 || (command === 'push' && repo.settings.hooks && repo.hasHook('pre-push'))
   const stallSeconds = isExempt ? undefined : repo.context.stallSeconds
   const signs = signsOfLife(command, stallSeconds)
+  const program = remote.programFlags[command === 'push' ? 'receive-pack' : 'upload-pack']
   try {
-    return await repo.run(command, [remote.programFlag, ...signs.flags, ...flags, '--', remote.name, ...refs], {
+    return await repo.run(command, [program, ...signs.flags, ...flags, '--', address, ...refs], {
       stallSeconds,
       maxStderr: MAX_REPORT,
       ...extra,

@@ -9,7 +9,7 @@ import { withBriefLock } from './locks.js'
 import { Signature } from './owners.js'
 import { checkerOf, journalPath, readDocument, writeDocument } from './storage.js'
 
-const VERSION = 1
+const VERSION = 2
 const ID = /^[0-9a-f]{12}$/
 const ObjectId = Type.String({ pattern: '^[0-9a-f]{40,64}$' })
 const IdOrNone = Type.Union([ObjectId, Type.Null()])
@@ -44,7 +44,11 @@ const ApprovalSchema = Type.Object({
       method: Type.Optional(Type.Enum(['merge', 'squash', 'rebase'])),
     }),
   ),
+  /** The other refs of an atomic push, which go out with it or not at all. */
+  along: Type.Optional(Type.Array(Type.Object({ ref: Type.String(), commit: IdOrNone, tip: IdOrNone }))),
   reasons: Texts,
+  /** The guarded files of its tip that nobody had seen, each as `<mode> <id> <path>`. */
+  guarded: Type.Optional(Texts),
   /** The commits at which the change under review begins. The first is the other side of its diff. */
   bases: Type.Array(ObjectId),
   decision: Type.Optional(
@@ -52,13 +56,17 @@ const ApprovalSchema = Type.Object({
   ),
   /** Why it has not been sent. */
   problem: Type.Optional(Type.String()),
+  /** The request that took its place. */
+  successor: Type.Optional(Type.String()),
 })
 
 /** A push, deletion or merge that needs a person's consent. */
 export type Approval = Static<typeof ApprovalSchema>
 export type ApprovalState = Approval['status'] | 'expired'
 
-const READERS = { [VERSION]: checkerOf(ApprovalSchema) }
+const check = checkerOf(ApprovalSchema)
+// Version 1 lacks only fields that are optional.
+const READERS = { 1: check, [VERSION]: check }
 
 const pathOf = (repo: Repository, id: string): string => journalPath(repo, 'approvals', `${id}.json`)
 const keeperOf = (id: string): string => `approval-${id}`
@@ -81,7 +89,8 @@ export function readApprovals(repo: Repository): Approval[] {
 /** Its commits get refs, so that they outlive the branch that they came from. */
 export async function addApproval(repo: Repository, fields: Omit<Approval, 'id'>): Promise<Approval> {
   const approval = { id: randomBytes(6).toString('hex'), ...fields }
-  await keepAlive(repo, keeperOf(approval.id), [approval.commit, approval.tip], { evenIfReachable: true })
+  const ids = [approval, ...(approval.along ?? [])].flatMap(({ commit, tip }) => [commit, tip])
+  await keepAlive(repo, keeperOf(approval.id), ids, { evenIfReachable: true })
   makeFolder(repo.layout.commonDir, journalPath(repo, 'approvals'))
   writeDocument(pathOf(repo, approval.id), VERSION, approval)
   return approval

@@ -8,11 +8,19 @@ import { Signature } from './owners.js'
 import { checkerOf, journalPath, readDocument, writeDocument } from './storage.js'
 import { fromVersion1 } from './version-1.js'
 
-const VERSION = 2
+const VERSION = 3
 const Changes = Type.Array(ChangeSchema)
 const IdOrNone = Type.Union([Type.String(), Type.Null()])
 const Names = Type.Array(Type.String())
-const Sent = Type.Object({ remote: Type.String(), ref: Type.String(), before: IdOrNone, after: IdOrNone })
+const Move = Type.Object({ remote: Type.String(), ref: Type.String(), before: IdOrNone, after: IdOrNone })
+const Sent = Type.Object({
+  ...Move.properties,
+  /** How many commits the remote lacked. */
+  commits: Type.Optional(Type.Integer()),
+  /** Those of them that are someone else's in rewritten form. */
+  carried: Type.Optional(Names),
+})
+export type Sent = Static<typeof Sent>
 
 const RecordSchema = Type.Object({
   id: Type.String(),
@@ -41,10 +49,10 @@ const RecordSchema = Type.Object({
   /** The commit that a removed worktree had checked out. */
   worktreeHead: Type.Optional(Type.String()),
   pushes: Type.Optional(Names),
-  /** What a push changed on the remote. `before` is as far as the gateway knew. */
-  sent: Type.Optional(Sent),
+  /** What a push changed on the remote. */
+  sent: Type.Optional(Type.Array(Sent)),
   /** The pull request that it had the host merge. `after` is null when the host did not say. */
-  merged: Type.Optional(Type.Object({ ...Sent.properties, number: Type.Integer(), head: Type.String() })),
+  merged: Type.Optional(Type.Object({ ...Move.properties, number: Type.Integer(), head: Type.String() })),
   approval: Type.Optional(Type.Object({ id: Type.String(), approver: Type.String() })),
   undoes: Type.Optional(Type.String()),
 })
@@ -56,7 +64,15 @@ export type OperationRecord = Static<typeof RecordSchema> & { indexInSnapshot?: 
 export const ROLLBACK = 'rollback'
 
 const checkRecord = checkerOf(RecordSchema)
-const READERS = { 1: (value: unknown) => checkRecord(fromVersion1(value)), [VERSION]: checkRecord }
+const READERS = {
+  1: (value: unknown) => checkRecord(fromVersion1(value)),
+  2(value: unknown) {
+    // A push then had one ref.
+    const { sent, ...rest } = value as { sent?: unknown }
+    return checkRecord(sent ? { ...rest, sent: [sent] } : rest)
+  },
+  [VERSION]: checkRecord,
+}
 const ID = /^\d{8}T\d{9}Z-[0-9a-f]{6}$/
 
 /** Ids sort by time. */

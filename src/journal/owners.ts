@@ -3,7 +3,6 @@ import { type Static, Type } from 'typebox'
 import { readIfFile } from '../files/stamps.js'
 import type { Repository } from '../git/repository/repository.js'
 import { WORKTREES_FOLDER } from '../git/repository/scope.js'
-import type { Change } from './changes.js'
 import { checkerOf, journalPath, readDocument, writeDocument } from './storage.js'
 
 /** An actor as the disk knows it. The session's id is a credential, so only its digest is kept. */
@@ -24,27 +23,36 @@ export const Owner = Type.Object({
 })
 export type Owner = Static<typeof Owner>
 
-export type OwnerKey = `${'worktree' | 'branch' | 'stash'}/${string}`
+export type OwnerKey = `${'worktree' | 'branch' | 'stash' | 'pushed'}/${string}`
+
+type OwnerChange = { kind: 'owner'; name: string; before: Owner | null; after: Owner | null }
 
 const OwnersDocument = Type.Object({
   owners: Type.Record(Type.String(), Owner),
-  /** The records of `.sessions.json` that were taken over, so that each is read once. */
+  /** What was taken over from `.sessions.json` and from the operation log, so that each is read once. */
   imported: Type.Array(Type.String()),
 })
 
-const VERSION = 1
-const READERS = { [VERSION]: checkerOf(OwnersDocument) }
+const VERSION = 2
+const check = checkerOf(OwnersDocument)
+// Version 1 has no owners of pushed branches.
+const READERS = { 1: check, [VERSION]: check }
 
 /** The change that gives a thing this owner, or with null none. */
-export function ownerChange(repo: Repository, name: OwnerKey, after: Owner | null): Change<'owner'> {
+export function ownerChange(repo: Repository, name: OwnerKey, after: Owner | null): OwnerChange {
   return { kind: 'owner', name, before: readOwners(repo).get(name) ?? null, after }
 }
 
 /** The lock of the shared state must be held. */
-export function updateOwners(repo: Repository, changes: Change<'owner'>[]): void {
+export function updateOwners(repo: Repository, changes: OwnerChange[], importedFrom?: string): void {
   const { owners, imported } = load(repo)
+  if (importedFrom) imported.push(importedFrom)
   const updated = Object.fromEntries(changes.map(({ name, after }) => [name, after ?? undefined]))
   writeDocument(journalPath(repo, 'owners.json'), VERSION, { owners: { ...owners, ...updated }, imported })
+}
+
+export function hasImported(repo: Repository, source: string): boolean {
+  return load(repo).imported.includes(source)
 }
 
 export function readOwners(repo: Repository): Map<string, Owner> {

@@ -10,14 +10,14 @@ const TIMEOUT_MS = 10_000
 /** Posts to a chat's hook when a call has made a new request for approval. The call never waits for it. */
 export function notifier(url: string, gateway: Gateway, logger: Logger): Observer {
   return ({ principal = '', trace }) => {
-    if (!trace?.approval?.announcement) return
-    const { id, announcement } = trace.approval
-    const [repository = '', link] = [trace.repository?.name, gateway.approvalUrl(id)]
-    const request = asCode(`${principal} in ${repository}: ${announcement}`)
-    const text = `Approval ${id} waits for a person. ${request}\n${link ?? `git-mcp-gateway approvals show ${id}`}`
-    deliver(url, { text, approval_id: id, repository, principal, url: link }).catch((error) =>
-      logger.error({ approval_id: id, cause: messageOf(error.cause ?? error) }, 'notify_url could not be told'),
-    )
+    for (const { id, announcement } of trace?.requests ?? []) {
+      const [repository = '', link] = [trace?.repository?.name, gateway.approvalUrl(id)]
+      const request = asCode(`${principal} in ${repository}: ${announcement}`)
+      const text = `Approval ${id} waits for a person. ${request}\n${link ?? `git-mcp-gateway approvals show ${id}`}`
+      deliver(url, { text, approval_id: id, repository, principal, url: link }).catch((error) =>
+        logger.error({ approval_id: id, cause: messageOf(error.cause ?? error) }, 'notify_url could not be told'),
+      )
+    }
   }
 }
 

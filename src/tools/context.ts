@@ -71,6 +71,8 @@ export interface IndexUse {
 }
 
 export interface ToolContext {
+  /** The call's name in logs and records. */
+  name: string
   repo: Repository
   scope: Scope
   /** For git outside any repository, as a clone is. */
@@ -94,7 +96,7 @@ export interface ToolContext {
   /** Names the pull request that the call is about, for the audit record. */
   onPullRequest(pull: PullRequest): void
   /** Names the approval that the call is about, likewise. */
-  onApproval(approval: Approval): void
+  onApproval(approval: Approval, isNew?: boolean): void
   /** Takes a fetch or a merge on the host through the write path, for a tool that is not a write itself. */
   transfer<Result>(plan: () => Promise<Plan<Result>>, lockName?: string): Promise<Result>
   /** Where the secrets are in a text. Results are redacted anyway; this is for tools that match or cut text. */

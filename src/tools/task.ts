@@ -65,6 +65,8 @@ export interface Effects {
   files_changed: number
   /** What it changed on the remote of this name. */
   remote?: (RefMove & { ref: string }) | undefined
+  /** All of those, when one push changed several. */
+  remote_refs?: (RefMove & { ref: string })[] | undefined
   pull_request?: number | undefined
 }
 
@@ -73,8 +75,9 @@ export interface Trace {
   repository?: { root: string; top: string; commonDir: string; name: string | undefined }
   operationId?: string
   effects?: Effects
-  /** `announcement` is set by the call that made the request. */
-  approval?: { id: string; status: string; approver?: string | undefined; announcement?: string | undefined }
+  approval?: { id: string; status: string; approver?: string | undefined }
+  /** The requests for approval that this call made. */
+  requests?: { id: string; announcement: string }[]
   pullRequest?: { number: number; branch: string; base: string; head: string }
   git: [command: string, seconds: number][]
   redactions: RedactionCounts

@@ -13,6 +13,8 @@ export interface Actor {
   /** What the principal's rights came from. */
   tokenId?: string | undefined
   groups?: string[] | undefined
+  /** A clone URL can narrow its maker's patterns to these branches, and to no tag. */
+  onlyBranches?: string[] | undefined
   /** A person with `oversight: admin`, whom nobody's ownership keeps out. */
   overridesOwners?: boolean | undefined
 }

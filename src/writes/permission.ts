@@ -30,12 +30,12 @@ export async function requirePermission(repo: Repository, planned: PlannedChange
 }
 
 async function requirePatterns(repo: Repository, planned: PlannedChanges): Promise<void> {
-  const { branches, tags } = repo.grant
-  for (const tag of namesUnder('refs/tags/', planned.refs)) requireMatch('tags', tags, tag, `change the tag '${tag}'`)
-  if (!branches) return
-  for (const branch of namesUnder('refs/heads/', [...(planned.refs ?? []), ...(planned.pushes ?? []).map(branchRef)])) {
-    requireMatch('branches', branches, branch, `create, move, delete or push the branch '${branch}'`)
+  const { branches } = repo.grant
+  for (const ref of [...(planned.refs ?? []), ...(planned.pushes ?? []).map(branchRef)]) {
+    const problem = patternProblem(repo, ref)
+    if (problem) throw new GatewayError('ref_not_allowed', problem)
   }
+  if (!branches) return
   if (!touchesWorkingTree(planned)) return
   // Checking out another branch would leave the caller in a tree that it may no longer write to.
   for (const ref of [(await workingBranch(repo)) ?? 'HEAD', planned.checksOut].filter((name) => name !== undefined)) {
@@ -58,13 +58,27 @@ export function mayChangeBranch(repo: Repository, branch: string): boolean {
   return anyAllows(repo.grant.branches, branch)
 }
 
-function requireMatch(rule: string, lists: string[][] | undefined, name: string | undefined, action: string): void {
-  if (!lists || (name !== undefined && anyAllows(lists, name))) return
+/** Why the caller's patterns do not let it change a ref, here or on a remote. */
+export function patternProblem({ grant }: Repository, ref: string): string | undefined {
+  const [[tag], [branch]] = [namesUnder('refs/tags/', [ref]), namesUnder('refs/heads/', [ref])]
+  if (tag !== undefined) return mismatch('tags', grant.tags, tag, `change the tag '${tag}'`)
+  return branch && mismatch('branches', grant.branches, branch, `create, move, delete or push the branch '${branch}'`)
+}
+
+function requireMatch(...rule: Parameters<typeof mismatch>): void {
+  const problem = mismatch(...rule)
+  if (problem) throw new GatewayError('ref_not_allowed', problem)
+}
+
+function mismatch(
+  rule: string,
+  lists: string[][] | undefined,
+  name: string | undefined,
+  action: string,
+): string | undefined {
+  if (!lists || (name !== undefined && anyAllows(lists, name))) return undefined
   const shown = new Set(lists.filter((patterns) => patterns.length > 0).map((patterns) => JSON.stringify(patterns)))
-  throw new GatewayError(
-    'ref_not_allowed',
-    `You may not ${action}: your grant has ${rule}: ${[...shown].join(' or ') || '[]'}.`,
-  )
+  return `You may not ${action}: your grant has ${rule}: ${[...shown].join(' or ') || '[]'}.`
 }
 
 /** A prefix, as in a fetch's plan, names no ref of the caller's choosing. */

@@ -1,7 +1,6 @@
 import type { Repository } from '../git/repository/repository.js'
 import type { Operation } from '../journal/operation.js'
 import type { PlannedChanges } from '../journal/planned-changes.js'
-import type { Outgoing } from './approval.js'
 
 /** What a write is about to do. Planning changes nothing; the write path checks, saves and then applies. */
 export interface Plan<Result> {
@@ -11,8 +10,6 @@ export interface Plan<Result> {
   repo?: Repository | undefined
   /** Set when the caller must confirm. The confirmation is bound to the target, the arguments and the worktree's state. */
   confirm?: { preview: string; target: string; args: Record<string, unknown> } | undefined
-  /** What `changes.pushes` sends, for the rules of approval. */
-  outgoing?: Outgoing | undefined
   /** Leaves no entry in the operation log when nothing changed. For scheduled work. */
   quiet?: boolean | undefined
   /** The operation that this one reverses. */

@@ -22,7 +22,6 @@ import type { PlannedChanges } from '../journal/planned-changes.js'
 import { touchesWorkingTree } from '../journal/planned-changes.js'
 import { recover } from '../journal/recovery.js'
 import { rollBack } from '../journal/reverse.js'
-import { type ApprovalCall, passApproval, sendApproved } from './approval.js'
 import type { Actor } from './ownership.js'
 import { signatureOf } from './ownership.js'
 import { requirePermission } from './permission.js'
@@ -33,7 +32,9 @@ const CLOSING_MS = 60_000
 const ATTEMPTS = 4
 
 /** The call that writes. */
-export interface WriteCall extends ApprovalCall {
+export interface WriteCall {
+  tool: string
+  actor: Actor
   deadline: number
   /** The digest of the preview that the caller confirmed. */
   confirmed: string | undefined
@@ -51,7 +52,7 @@ export type Written<Result> =
   | { result: Result; operation?: Operation | undefined }
   | { confirm: NonNullable<Plan<Result>['confirm']>; digest: string }
 
-/** Every write of every toolset: lock, plan, check, confirm, prepare, approve, save, apply, record. */
+/** Every write of every toolset: lock, plan, check, confirm, prepare, save, apply, record. */
 export async function runWrite<Result>(
   repo: Repository,
   lockName: string,
@@ -125,17 +126,12 @@ class LockedWrite<Result> {
       // A fetch can be broken off at any point; anything else runs to its end from here.
       if (this.#lock.name !== TRANSFERS || changes.pushes) repo.context.control.beginWriting()
       await plan.prepare?.()
-      const approval = changes.pushes && (await passApproval(repo, this.#call, plan.outgoing))
       if (changes.index && !this.#index) {
         this.#index = await IndexLock.take(repo, this.#call.deadline)
         // Someone got in while the write was being prepared. With the index locked, nobody can again.
         if (!isBasisOfPlan || !isDeepStrictEqual(basis, await basisOf(repo))) continue
       }
-      const apply = (operation: Operation): Promise<Result> =>
-        approval
-          ? sendApproved(repo, this.#call, approval, operation, () => plan.apply(operation))
-          : plan.apply(operation)
-      return this.#apply(repo, { ...plan, changes, apply }, intent, basis.head)
+      return this.#apply(repo, { ...plan, changes }, intent, basis.head)
     }
   }
 

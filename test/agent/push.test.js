@@ -55,8 +55,8 @@ t.test("someone else's tip is neither replaced nor deleted, even once it is fetc
   t.equal(origin.git('rev-parse', 'topic'), theirs)
   repo.git('rebase', '--quiet', 'origin/topic')
   repo.git('reset', '--quiet', '--hard', 'main')
-  await push({ force_with_lease: true })
-  t.equal(origin.git('rev-parse', 'topic'), repo.head, 'once it was part of the local branch, it may go')
+  t.match(await refused({ force_with_lease: true }), theirs.slice(0, 12), 'having had it in the branch earns nothing')
+  t.equal(origin.git('rev-parse', 'topic'), theirs)
 })
 
 t.test('a deleted local branch can be deleted there only by the principal that pushed it', async (t) => {

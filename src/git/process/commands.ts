@@ -51,6 +51,7 @@ const COMMANDS = {
   grep: { flags: ['--no-color', '--no-textconv', '--no-column', '--no-recurse-submodules', '--full-name'] },
   'hash-object': {},
   hook: { hooks: ['pre-commit'], writes: true },
+  'index-pack': {},
   lfs: { hasRemote: true },
   log: { flags: LOG },
   'ls-files': {},
@@ -87,8 +88,10 @@ const COMMANDS = {
   status: { flags: ['--ignore-submodules=dirty', '--no-column'] },
   'symbolic-ref': { writes: true },
   tag: { signs: true, writes: true },
+  'unpack-objects': {},
   'update-index': {},
   'update-ref': { writes: true },
+  'upload-pack': {},
   worktree: { writes: true },
   'write-tree': {},
 } satisfies Record<string, Rules>

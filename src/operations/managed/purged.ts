@@ -35,12 +35,12 @@ export function describePurged(commits: string[]): string {
 
 export async function requireNothingPurged(repo: Repository, tip: string): Promise<void> {
   const commits = await purgedCommitsIn(repo, tip)
-  if (commits.length === 0) return
-  throw new GatewayError(
-    'check_failed',
-    `Nothing was done: the branch holds ${describePurged(commits)}, which must not go back there.`,
-    'drop-purged',
-  )
+  if (commits.length > 0) throw purgedRefusal(commits)
+}
+
+export function purgedRefusal(commits: string[]): GatewayError {
+  const text = `Nothing was done: the branch holds ${describePurged(commits)}, which must not go back there.`
+  return new GatewayError('check_failed', text, 'drop-purged')
 }
 
 /** A commit that git has pruned can no longer travel. */

@@ -27,7 +27,7 @@ const REFLOG_ENTRIES = 1000
 export async function planRefresh(repo: Repository): Promise<Plan<string>> {
   if (repo.config.get('remote.origin.url') !== repo.settings.url)
     throw new GatewayError('wrong_state', "The clone's origin is not the configured url. Run doctor.")
-  const { refs, defaultRef } = await listRemote(repo, await openRemote(repo, ORIGIN, 'fetch'), `${TAGS}*`)
+  const { refs, defaultRef } = await listRemote(repo, await openRemote(repo, ORIGIN, 'fetch'), [`${TAGS}*`])
   const tags = await planTagUpdate(repo, refs)
   const fetch = await planFetch(repo, { remote: ORIGIN, prune: true, objectsOf: tags.wanted })
   return {

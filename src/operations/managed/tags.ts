@@ -73,9 +73,9 @@ function ownTags(repo: Repository, local: Map<string, string>, remote: Map<strin
   const unexplained = new Set(own.keys())
   const readUpTo = [...own].every(([name, id]) => known.own[name] === id) ? (known.lastOperation ?? '') : ''
   // A caller may have fetched or pushed it since the last scheduled fetch.
-  for (const { id, changes, fetches, sent } of own.size > 0 ? readOperations(repo) : []) {
+  for (const { id, changes, fetches, sent = [] } of own.size > 0 ? readOperations(repo) : []) {
     if (id <= readUpTo || unexplained.size === 0) break
-    if (sent && own.get(sent.ref) === sent.after && unexplained.delete(sent.ref)) own.delete(sent.ref)
+    for (const { ref, after } of sent) if (own.get(ref) === after && unexplained.delete(ref)) own.delete(ref)
     for (const { name, after } of ofKind(changes, 'ref'))
       if (own.get(name) === after && unexplained.delete(name) && fetches?.includes(name)) own.delete(name)
   }

@@ -5,6 +5,12 @@ import { existingObjects } from '../../git/caches/resolver.js'
 import { fetchRemote } from '../../git/fetch.js'
 import { branchRef } from '../../git/refs.js'
 import { openRemote } from '../../git/remote.js'
+import type { Approval } from '../../journal/approvals.js'
+import { guardsBranch } from '../../outgoing/approval-rules.js'
+import { broughtByMerge } from '../../outgoing/brought.js'
+import type { GateContext } from '../../outgoing/context.js'
+import { judge, type Verdict } from '../../outgoing/gate.js'
+import { PushRefused, underApprovals } from '../../outgoing/send.js'
 import { requireBranch } from '../../writes/permission.js'
 import type { Plan } from '../../writes/plan.js'
 import type { Hosted } from './hosted.js'
@@ -16,33 +22,39 @@ export async function obstaclesOf({ forge }: Hosted, pull: PullRequest): Promise
 
 /** The result is the commit that the base moved to, if the host says. */
 export async function planMerge(
+  context: GateContext,
   hosted: Hosted,
   pull: PullRequest,
-  expectedHead: string,
-  method: MergeMethod | undefined,
+  { head: expectedHead, method, resumed }: { head: string; method: MergeMethod | undefined; resumed?: Approval },
 ): Promise<Plan<string | undefined>> {
   await requireMergeable(hosted, pull, expectedHead)
   const { repo, forge, remote } = hosted
   const { number, title, url, base, head } = pull
   const ref = branchRef(base)
   const tip = (await forge.branchTip(base)) ?? null
+  let cleared: Verdict & { kind: 'cleared' }
   return {
     changes: { pushes: [base] },
-    outgoing: {
-      ...{ remote, ref, commit: head, pull: { number, title, url, method } },
-      inspect: async () => ({
-        action: 'merge',
-        tip,
-        async known() {
-          const objectsOf = [forge.headRef(number), ref]
-          await fetchRemote(repo, await openRemote(repo, remote, 'fetch'), { refspecs: [], objectsOf })
-          if (tip && (await existingObjects(repo, [head, tip])).size === new Set([head, tip]).size) return [tip]
+    async prepare() {
+      if (resumed && resumed.ref !== ref) throw new GatewayError('wrong_state', `#${number} has another base now.`)
+      const rules = repo.settings.approval
+      // Only a person's view needs the commits here.
+      const isFetched = Boolean(rules?.paths) || guardsBranch(rules, ref)
+      if (isFetched) {
+        const objectsOf = [forge.headRef(number), ref]
+        await fetchRemote(repo, await openRemote(repo, remote, 'fetch'), { refspecs: [], objectsOf })
+        if (!tip || (await existingObjects(repo, [head, tip])).size !== new Set([head, tip]).size)
           throw new GatewayError('wrong_state', `Nothing was merged: #${number} or its base has just moved. Retry.`)
-        },
-      }),
+      }
+      const merge = { ref, before: tip, after: head, expected: resumed?.tip, pull: { number, title, url, method } }
+      const [verdict] = (await judge(await broughtByMerge(repo, remote, merge, isFetched), context, resumed)) as [
+        Verdict,
+      ]
+      if (verdict.kind !== 'cleared') throw new PushRefused({ fates: [verdict], messages: [] })
+      cleared = verdict
     },
     async apply(operation) {
-      const commit = await sendMerge(hosted, pull, method)
+      const commit = await underApprovals(context, [cleared], operation, () => sendMerge(hosted, pull, method))
       operation.record.merged = { number, head, remote, ref, before: tip, after: commit ?? null }
       return commit
     },

@@ -57,7 +57,7 @@ export async function readWriteDiff<Page>(
 /** The two commits between which it moved a branch, here or on a remote. */
 async function commitsOf(repo: Repository, { changes, sent, merged }: OperationRecord): Promise<string[] | undefined> {
   const local = ofKind(changes, 'ref').find(({ name, before }) => name.startsWith('refs/heads/') && before)
-  const move = merged ? { before: merged.before, after: merged.head } : (sent ?? local)
+  const move = merged ? { before: merged.before, after: merged.head } : (sent?.[0] ?? local)
   if (!move?.after) return undefined
   const start = move.before ?? (await defaultBranchOf(repo))?.ref
   const [from, to] = [start && (await findCommit(repo, start)), await findCommit(repo, move.after)]

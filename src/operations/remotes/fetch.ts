@@ -2,11 +2,12 @@ import { GatewayError } from '../../errors.js'
 import { type FetchOptions, fetchedNames, fetchRemote, markFetched, trackingPrefix } from '../../git/fetch.js'
 import { downloadNewLfsContent } from '../../git/lfs.js'
 import type { Ref } from '../../git/refs.js'
-import { listRefs, shortName } from '../../git/refs.js'
+import { branchRef, listRefs, shortName } from '../../git/refs.js'
 import { openRemote } from '../../git/remote.js'
 import type { Repository } from '../../git/repository/repository.js'
 import type { Change } from '../../journal/changes.js'
 import { differs } from '../../journal/changes.js'
+import { closeOvertaken } from '../../outgoing/approval.js'
 import type { Plan } from '../../writes/plan.js'
 import { notePurged, ORIGIN } from '../managed/purged.js'
 
@@ -34,6 +35,11 @@ export async function planFetch(repo: Repository, { remote: name, ...options }: 
         if (reported.size === 0) return
         const moves = refChanges(before, await listRefs(repo, prefixes))
         await operation.claim(moves.filter((move) => reported.has(shortName(move.name))))
+        const branches = moves.filter((move) => move.name.startsWith(trackingPrefix(name)) && !options.refspecs?.length)
+        const tips = branches.map(
+          (move) => [branchRef(move.name.slice(trackingPrefix(name).length)), move.after] as const,
+        )
+        await closeOvertaken(repo, name, new Map(tips))
         if (!repo.settings.url || name !== ORIGIN) return
         for (const { name: ref, before: from, after: to } of moves)
           if (from && to && ref.startsWith(trackingPrefix(name))) await notePurged(repo, [from], to)

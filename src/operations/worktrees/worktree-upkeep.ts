@@ -48,7 +48,8 @@ export async function dropStaleOwners(repo: Repository): Promise<void> {
 }
 
 async function staleOwners(repo: Repository): Promise<OwnerKey[]> {
-  const keys = [...readOwners(repo).keys()] as OwnerKey[]
+  // Only the remote can tell that a pushed branch is gone, so the gate drops those.
+  const keys = [...readOwners(repo).keys()].filter((key) => !key.startsWith('pushed/')) as OwnerKey[]
   if (keys.length === 0) return []
   const stashes = keys.some((key) => key.startsWith('stash/')) ? await allStashes(repo) : []
   const existing = new Set([

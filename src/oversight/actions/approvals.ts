@@ -16,10 +16,10 @@ import {
 import { MERGES, TRANSFERS } from '../../journal/locks.js'
 import { readPatchPage } from '../../operations/reading/paged-patch.js'
 import { noteUnsent, planApproved } from '../../operations/remotes/carry-out.js'
+import { describeRequest, describeState } from '../../outgoing/approval-text.js'
 import type { ToolContext } from '../../tools/context.js'
 import { defineJob } from '../../tools/job.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
-import { describeRequest, describeState } from '../../writes/approval-text.js'
 import { labelOf } from '../../writes/ownership.js'
 import { defineAction } from './define.js'
 import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
@@ -175,11 +175,14 @@ export const closeApproval = defineAction({
 export const sendApproval = defineJob({
   effect: 'request',
   async run({ id }: { id: string }, context) {
-    const { repo, settings } = context
+    const { repo, settings, caller } = context
+    const { requester, pull } = requireApproval(repo, id)
+    if (requester.principal !== caller.principal)
+      throw new GatewayError('not_found', `${caller.principal} has no approval '${id}'.`)
     try {
       await context.transfer(
-        () => planApproved(context, id, settings.forge),
-        readApproval(repo, id)?.pull ? MERGES : TRANSFERS,
+        () => planApproved(context, requireApproval(repo, id), settings.forge),
+        pull ? MERGES : TRANSFERS,
       )
       return 'Done.'
     } catch (error) {

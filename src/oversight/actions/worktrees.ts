@@ -55,14 +55,15 @@ export const listWorktrees = defineAction({
   }),
 })
 
-/** Free a worktree and its branch from their owner at once. */
+/** Free a worktree and its branch, or a pushed branch, from their owner at once. */
 export const releaseWorktree = defineAction({
   effect: 'write',
   oversight: 'admin',
   input,
   async run({ name }, { repo }) {
-    const held = heldUnder(repo, name)
-    if (held.length === 0) throw new GatewayError('not_found', `Nobody owns a worktree '${name}' in ${nameOf(repo)}.`)
+    const held = await heldUnder(repo, name)
+    if (held.length === 0)
+      throw new GatewayError('not_found', `Nobody owns a worktree or branch '${name}' in ${nameOf(repo)}.`)
     return worded(planRelease(held), () => `Released ${name}. Any caller with a grant may now write there.`)
   },
 })

@@ -5,8 +5,8 @@ import { MERGES } from '../../journal/locks.js'
 import { getSettled } from '../../operations/pull-requests/find.js'
 import { openHosted } from '../../operations/pull-requests/hosted.js'
 import { planMerge } from '../../operations/pull-requests/merge.js'
+import { withDecision } from '../../outgoing/approval.js'
 import { oneLine } from '../../output/text.js'
-import { withDecision } from '../../writes/approval.js'
 import { defineTool } from '../define.js'
 import { oneOf, RepoPath, text } from '../schemas.js'
 import { PullNumber } from './shared.js'
@@ -27,9 +27,9 @@ export const mergePullRequest = defineTool({
     const hosted = await openHosted(context.repo, context.settings.forge)
     const pull = await getSettled(hosted, number)
     context.onPullRequest(pull)
-    const plan = await planMerge(hosted, pull, expected_head, method).catch((error) => {
+    const plan = await planMerge(context, hosted, pull, { head: expected_head, method }).catch((error) => {
       const request = { remote: hosted.remote, ref: branchRef(pull.base), commit: pull.head, pull: { ...pull, method } }
-      throw withDecision(context.repo, context.caller, request, error)
+      throw withDecision(context.repo, context.caller.principal, request, error)
     })
     const commit = await context.transfer(async () => plan, MERGES)
     context.note(`${hosted.remote}/${pull.base} shows it here after the next fetch.`, 'fetch')

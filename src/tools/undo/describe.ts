@@ -18,13 +18,19 @@ export function effectsOf(...records: OperationRecord[]): Effects {
   const changes = records.map(describeChanges)
   const [refs, files] = [changes.flatMap((change) => change.refs), changes.flatMap((change) => change.files)]
   const { sent, merged } = records.at(-1) ?? {}
-  const moved = sent ?? merged
+  const moves = (sent ?? (merged ? [merged] : [])).map(({ remote: name, ref, before, after }) => ({
+    name,
+    ref,
+    before,
+    after,
+  }))
   return {
     refs: refs.slice(0, MOST_NAMED),
     refs_changed: refs.length,
     files: files.slice(0, MOST_NAMED),
     files_changed: files.length,
-    remote: moved && { name: moved.remote, ref: moved.ref, before: moved.before, after: moved.after },
+    remote: moves[0],
+    remote_refs: moves.length > 1 ? moves.slice(0, MOST_NAMED) : undefined,
     pull_request: merged?.number,
   }
 }

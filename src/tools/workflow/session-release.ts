@@ -23,7 +23,7 @@ export const sessionRelease = defineTool({
   input: Type.Object({ name: text("The worktree's name; or a branch, or a stash id") }),
   async run({ name }, context) {
     const { repo, caller } = context
-    const held = heldUnder(repo, name)
+    const held = await heldUnder(repo, name)
     for (const [, owner] of held)
       if (owner.principal !== caller.principal) await requireIdle(context, owner.worktree ?? name, owner)
     const text = `Session ownership released for worktree '${name}'.`

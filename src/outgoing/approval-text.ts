@@ -12,7 +12,7 @@ export function describeRequest({ action, remote, ref, commit, pull }: Approval)
 
 /** How it stands, in a sentence or two. */
 export function describeState(approval: Approval): string {
-  const { id, decision, problem, expires } = approval
+  const { id, decision, problem, expires, successor } = approval
   const approved = `Approval ${id} was approved by ${decision?.by}`
   switch (stateOf(approval)) {
     case 'pending':
@@ -26,7 +26,7 @@ export function describeState(approval: Approval): string {
     case 'rejected':
       return `Approval ${id} was rejected by ${decision?.by}: ${decision?.reason}`
     case 'failed':
-      return `${decision ? `${approved}, but was not sent` : `Approval ${id} no longer applies`}. ${problem}`
+      return `${decision ? `${approved}, but was not sent` : `Approval ${id} no longer applies`}. ${problem}${successor ? ` Its successor is approval ${successor}.` : ''}`
     case 'expired':
       return `Approval ${id} expired at ${expires}, and nothing was sent.`
   }

@@ -1,0 +1,184 @@
+import { type Beyond, listBeyond, presentAmong, type Touch, touchesOf } from '../git/brought.js'
+import { fetchRemote, trackingPrefix } from '../git/fetch.js'
+import { type Advertised, listPushTargets } from '../git/ls-remote.js'
+import { isAncestor } from '../git/merge.js'
+import { branchRef, listRefs, shortName } from '../git/refs.js'
+import { openRemote, type Remote } from '../git/remote.js'
+import type { Repository } from '../git/repository/repository.js'
+import { commitsBeyond } from '../git/rev-list.js'
+import { findCommit } from '../git/revisions.js'
+import type { Approval } from '../journal/approvals.js'
+
+/** What a caller asks of one ref of a remote. */
+export interface Wanted {
+  ref: string
+  /** Null deletes it. */
+  after: string | null
+  /** Whether the caller means to take commits off the branch. */
+  force: boolean
+  /** What the caller saw there, if it goes out only over that. */
+  expected?: string | null | undefined
+  /** The local ref that it comes from. */
+  source?: string | undefined
+}
+
+export interface Update extends Wanted {
+  action: Approval['action']
+  /** What the remote has there now. */
+  before: string | null
+  /** The commit that `after` is or leads to. */
+  commit: string | undefined
+  /** Those that the remote lacks, newest first. For a merge on the host, those that its base lacks. */
+  commits: string[]
+  pull?: Approval['pull']
+}
+
+/** Objects that a client has sent, and that are not in the repository yet. */
+export interface Quarantine {
+  /** The repository with them. */
+  repo: Repository
+  ids: Set<string>
+  /** Their size, inflated. */
+  bytes: number
+}
+
+/** What one push brings. Every step of the gate, the approval and the record read it, and exactly its ids are sent. */
+export interface Brought extends Beyond {
+  /** With the quarantine's objects, if there is one. */
+  repo: Repository
+  remote: Pick<Remote, 'name' | 'folders'>
+  updates: Update[]
+  atomic: boolean
+  touches: Map<string, Touch[]>
+  advertised: Advertised
+  /** The remote's tips that are here. */
+  known: string[]
+  /** Where the tracking refs are of those branches that the remote has moved since. */
+  overtaken: string[]
+  quarantine?: Quarantine | undefined
+  /** The remote's default branch, and the one that a managed clone follows. */
+  trunkRefs: string[]
+  /** Their tips, which this fetches if need be. */
+  trunks(): Promise<string[]>
+}
+
+export interface Shipment {
+  wanted: Wanted[]
+  /** All refs go, or none. */
+  atomic?: boolean | undefined
+  quarantine?: Quarantine | undefined
+}
+
+/** Asks the remote how it stands. Tracking refs only hint at what is worth fetching: a caller can put anything there. */
+export async function workOutBrought(home: Repository, remote: Remote, shipment: Shipment): Promise<Brought> {
+  const { wanted, quarantine, atomic = false } = shipment
+  const repo = quarantine?.repo ?? home
+  const prefix = trackingPrefix(remote.name)
+  const [targets, tracking] = await Promise.all([listPushTargets(home, remote), listRefs(home, [prefix])])
+  const [advertised] = targets as [Advertised]
+  const { refs, defaultRef } = advertised
+  const everywhere = [...refs]
+    .filter(([name, id]) => !refs.has(`${name}^{}`) && targets.every((target) => target.refs.get(name) === id))
+    .map(([, id]) => id)
+  const present = await presentAmong(home, [...everywhere, ...wanted.flatMap(({ ref }) => refs.get(ref) ?? [])])
+  const fetch = async (names: string[]): Promise<boolean> => {
+    const missing = [...new Set(names)].filter((name) => refs.has(name) && !present.has(refs.get(name) ?? ''))
+    if (missing.length === 0) return false
+    await fetchRemote(home, await openRemote(home, remote.name, 'fetch'), { refspecs: [], objectsOf: missing })
+    for (const [id, type] of await presentAmong(
+      home,
+      missing.flatMap((name) => refs.get(name) ?? []),
+    ))
+      present.set(id, type)
+    return true
+  }
+  const known = (): string[] => everywhere.filter((id) => present.get(id) === 'commit')
+  const followed = home.settings.url && home.settings.branch && branchRef(home.settings.branch)
+  const trunkRefs = [...new Set([defaultRef, followed || undefined])].filter((ref) => ref !== undefined)
+
+  await fetch(wanted.filter(({ force, ref }) => force && ref.startsWith('refs/heads/')).map(({ ref }) => ref))
+  const tips = wanted.flatMap(({ ref, after }) => (after && after !== refs.get(ref) ? after : []))
+  const moved = tracking
+    .map(({ name, id, symref }) => ({ ref: branchRef(name.slice(prefix.length)), id, symref }))
+    .filter(({ ref, id, symref }) => symref === '' && refs.has(ref) && refs.get(ref) !== id)
+  const unseen = [...moved.map(({ ref }) => ref), ...trunkRefs].filter((ref) => !present.has(refs.get(ref) ?? ''))
+  if (tips.length > 0 && unseen.some((ref) => refs.has(ref))) {
+    // Without the newer tips, all that lies below them would count as brought.
+    const [lacking, untracked] = await Promise.all([
+      commitsBeyond(repo, tips, { commits: known() }),
+      commitsBeyond(repo, tips, { remote: remote.name }),
+    ])
+    const own = new Set(tracking.length > 0 ? untracked : [])
+    if (lacking.some((id) => !own.has(id))) await fetch(unseen)
+  }
+  const beyond = await listBeyond(repo, tips, known())
+  const updates: Update[] = []
+  for (const one of wanted) updates.push(await updateOf(repo, one, refs.get(one.ref) ?? null, beyond, present))
+  return {
+    ...beyond,
+    repo,
+    remote,
+    updates,
+    atomic,
+    touches: await touchesOf(repo, [...beyond.commits.keys()]),
+    advertised,
+    known: known(),
+    overtaken: moved.map(({ id }) => id),
+    quarantine,
+    trunkRefs,
+    async trunks() {
+      await fetch(trunkRefs)
+      return trunkRefs.flatMap((ref) => refs.get(ref) ?? []).filter((id) => present.has(id))
+    },
+  }
+}
+
+async function updateOf(
+  repo: Repository,
+  wanted: Wanted,
+  before: string | null,
+  { commits: graph }: Beyond,
+  present: Map<string, string>,
+): Promise<Update> {
+  const { after } = wanted
+  const commit = after === null ? undefined : graph.has(after) ? after : await findCommit(repo, after)
+  const reached = new Set(commit ? [commit] : [])
+  for (const id of reached) for (const parent of graph.get(id) ?? []) reached.add(parent)
+  const commits = [...graph.keys()].filter((id) => reached.has(id))
+  const isForward =
+    before === null ||
+    reached.has(before) ||
+    (commit !== undefined && present.get(before) === 'commit' && (await isAncestor(repo, before, commit)))
+  return { ...wanted, action: after === null ? 'delete' : isForward ? 'push' : 'replace', before, commit, commits }
+}
+
+/** A merge on the host brings no object, since the host has them all. `isHere` says that its commits were fetched. */
+export async function broughtByMerge(
+  repo: Repository,
+  remote: string,
+  merge: Pick<Update, 'ref' | 'before' | 'expected' | 'pull'> & { after: string },
+  isHere: boolean,
+): Promise<Brought> {
+  const { ref, before, after } = merge
+  const known = before && isHere ? [before] : []
+  const commits = isHere ? await commitsBeyond(repo, [after], { commits: known }) : []
+  return {
+    repo,
+    remote: { name: remote, folders: [] },
+    updates: [{ ...merge, action: 'merge', force: false, commit: after, commits }],
+    atomic: false,
+    commits: new Map(),
+    objects: new Set(),
+    touches: await touchesOf(repo, commits),
+    advertised: { refs: new Map(before ? [[ref, before]] : []), defaultRef: undefined },
+    known,
+    overtaken: [],
+    trunkRefs: [ref],
+    trunks: async () => known,
+  }
+}
+
+/** `'topic' on origin` */
+export function nameOnRemote({ remote }: Brought, { ref }: Wanted): string {
+  return `'${shortName(ref)}' on ${remote.name}`
+}

@@ -1,0 +1,88 @@
+import { isTreeMode, type Touch, touchesOf } from '../git/brought.js'
+import { treeChanges } from '../git/diff.js'
+import { mergeBase } from '../git/merge-base.js'
+import { shortName } from '../git/refs.js'
+import { commitsBeyond } from '../git/rev-list.js'
+import { emptyTree } from '../git/revisions.js'
+import type { Approval } from '../journal/approvals.js'
+import { listSome } from '../output/text.js'
+import { guardsBranch, guardsPath } from './approval-rules.js'
+import type { Brought, Update } from './brought.js'
+
+type Version = Pick<Touch, 'path' | 'mode' | 'id'>
+
+const keyOf = ({ path, mode, id }: Version): string => `${mode} ${id} ${path}`
+
+/** Why an update needs a person, and what that person has to be shown. No reason means that it does not. */
+export async function examine(
+  update: Update,
+  brought: Brought,
+  earlier: Approval[],
+): Promise<Pick<Approval, 'reasons' | 'bases' | 'guarded'>> {
+  const { ref, action, before, commit } = update
+  const { repo } = brought
+  const rules = repo.settings.approval
+  const reasons = guardsBranch(rules, ref) ? [`The branch ${shortName(ref)} is in approval.branches.`] : []
+  if (!commit || (reasons.length === 0 && !rules?.paths)) return { reasons, bases: [] }
+  const forks: string[] = []
+  for (const trunk of await brought.trunks()) forks.push(...[(await mergeBase(repo, commit, trunk)) ?? []].flat())
+  const old = action === 'merge' || before === null ? [] : [before]
+  const bases = [...new Set([...old, ...forks])]
+  if (!rules?.paths) return { reasons, bases }
+
+  const unseen = await unseenAtTip(brought, commit, bases)
+  const approved = action === 'merge' ? new Set() : await approvedAmong(brought, unseen, earlier, forks)
+  const atTip = unseen.filter((version) => !approved.has(keyOf(version))).map(({ path }) => path)
+  const touched = new Set((await touchedOnTheWay(update, brought)).map(({ path }) => path))
+  const inherited = atTip.filter((path) => !touched.has(path))
+  if (touched.size > 0) reasons.push(`It touches approval.paths: ${listSome([...touched])}.`)
+  if (inherited.length > 0)
+    reasons.push(
+      `It ends with a version of approval.paths that is neither the default branch's nor approved: ${listSome(inherited)}.`,
+    )
+  return { reasons, bases, guarded: unseen.map(keyOf) }
+}
+
+/** The guarded files of a tip that none of these commits has so. Each file counts by itself, or catching up would wait. */
+async function unseenAtTip({ repo }: Brought, tip: string, bases: string[]): Promise<Version[]> {
+  let unseen: Version[] | undefined
+  for (const base of bases.length > 0 ? bases : [emptyTree(repo)]) {
+    const differing = (await treeChanges(repo, base, tip)).filter(({ path }) =>
+      guardsPath(repo.settings.approval, path),
+    )
+    const paths = new Set(differing.map(({ path }) => path))
+    unseen = unseen?.filter(({ path }) => paths.has(path)) ?? differing
+  }
+  return unseen ?? []
+}
+
+/** The versions that a person has approved as a tip's. One that the default branch has taken in and moved past is over. */
+async function approvedAmong(
+  { repo, remote }: Brought,
+  versions: Version[],
+  earlier: Approval[],
+  forks: string[],
+): Promise<Set<string>> {
+  const wanted = new Set(versions.map(keyOf))
+  const fitting = earlier.filter(
+    (approval) =>
+      approval.status === 'sent' && approval.remote === remote.name && approval.guarded?.some((key) => wanted.has(key)),
+  )
+  const current: Approval[] = []
+  for (const approval of fitting)
+    if ((await commitsBeyond(repo, [approval.commit ?? ''], { commits: forks })).length > 0) current.push(approval)
+  return new Set(current.flatMap(({ guarded = [] }) => guarded))
+}
+
+/** What the brought commits change of guarded files, apart from what a rebase only repeats of the commits that it replaces. */
+async function touchedOnTheWay(
+  { action, before, commit, commits }: Update,
+  { repo, touches }: Brought,
+): Promise<Version[]> {
+  const isGuarded = ({ path, mode }: Touch): boolean => !isTreeMode(mode) && guardsPath(repo.settings.approval, path)
+  const touched = commits.flatMap((id) => touches.get(id) ?? []).filter(isGuarded)
+  if (touched.length === 0 || action !== 'replace' || !before || !commit) return touched
+  const replaced = await touchesOf(repo, await commitsBeyond(repo, [before], { commits: [commit] }))
+  const repeated = new Set([...replaced.values()].flat().map(keyOf))
+  return touched.filter((version) => !repeated.has(keyOf(version)))
+}
