@@ -3,13 +3,19 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { entryAt } from './stamps.js'
 
+/** A new private folder, for a user that a callback does not suit. */
+export function scratchFolder(): { folder: string; remove(): void } {
+  const folder = mkdtempSync(join(tmpdir(), 'git-mcp-gateway-'))
+  return { folder, remove: () => rmSync(folder, { recursive: true, force: true }) }
+}
+
 /** Lends a folder for a throw-away index or object store. */
 export async function withScratchFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = mkdtempSync(join(tmpdir(), 'git-mcp-gateway-'))
+  const { folder, remove } = scratchFolder()
   try {
     return await use(folder)
   } finally {
-    rmSync(folder, { recursive: true, force: true })
+    remove()
   }
 }
 

@@ -1,6 +1,8 @@
+import { idsInTree } from './caches/resolver.js'
 import { parseChanges } from './diff.js'
 import type { CommitChanges, IndexedChange } from './diff-tree.js'
 import { listTree } from './objects.js'
+import { BULK_READ } from './process/bulk-read.js'
 import { splitLines, splitStream } from './process/records.js'
 import { streamUntil } from './process/stream-until.js'
 import type { Repository } from './repository/repository.js'
@@ -13,7 +15,7 @@ export async function* mergeRenames(repo: Repository, ids: string[], stopAt: num
   if (ids.length === 0) return
   // Without rename detection git reads only the trees that differ from every parent, and no file.
   const args = ['--stdin', '--always', '-c', '-r', '-z', '--raw', '--no-renames']
-  const launch = repo.launch('diff-tree', args, { input: `${ids.join('\n')}\n` })
+  const launch = repo.launch('diff-tree', args, { input: `${ids.join('\n')}\n`, env: BULK_READ })
   let id: string | undefined
   let entry: string | undefined
   let added = new Map<string, string>()
@@ -44,10 +46,9 @@ async function renamesTo(repo: Repository, merge: string, added: Map<string, str
   const parents = splitLines(await repo.text('rev-parse', [`${merge}^@`]))
   // Git sees no rename where the old name stays in use, as a subtree's README does.
   for (const parent of parents.slice(1)) {
-    const blobs = new Map((await listTree(repo, parent, true)).map(({ path, id }) => [path, id]))
+    const blobs = await blobsAt(repo, parent, [...added.keys()].flatMap(tailsOf))
     for (const [path, blob] of added) {
-      const tails = [...path.matchAll(/\//g)].map(({ index }) => path.slice(index + 1))
-      const oldPath = tails.find((tail) => blobs.get(tail) === blob)
+      const oldPath = tailsOf(path).find((tail) => blobs.get(tail) === blob)
       if (oldPath) take('C', oldPath, path)
     }
   }
@@ -57,4 +58,17 @@ async function renamesTo(repo: Repository, merge: string, added: Map<string, str
     for (const { oldPath, path } of parseChanges(await repo.text('diff-tree', args))) take('R', oldPath, path)
   }
   return changes
+}
+
+const tailsOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(index + 1))
+
+/** A few paths are looked up one by one, which is far quicker than a listing of the whole tree. */
+async function blobsAt(
+  repo: Repository,
+  commit: string,
+  paths: string[],
+): Promise<Map<string, string | null | undefined>> {
+  const ids = await idsInTree(repo, commit, paths)
+  if (ids) return new Map(paths.map((path, at) => [path, ids[at]]))
+  return new Map((await listTree(repo, commit, true)).map(({ path, id }) => [path, id]))
 }

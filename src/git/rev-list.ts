@@ -1,5 +1,7 @@
 import { parseRawDate } from '../time.js'
-import { recordFormat, splitLines } from './process/records.js'
+import { type LogQuery, walkArguments, walkOptions } from './log.js'
+import { BULK_READ } from './process/bulk-read.js'
+import { recordFormat, splitLines, splitStream } from './process/records.js'
 import { streamUntil } from './process/stream-until.js'
 import type { Repository } from './repository/repository.js'
 
@@ -19,11 +21,28 @@ export interface GraphCommit {
 /** The given commits and their ancestors, newest first. */
 export async function* streamGraph(repo: Repository, tips: string[], stopAt: number): AsyncGenerator<GraphCommit[]> {
   const args = ['--no-commit-header', '--encoding=UTF-8', '--date=raw', `--format=${NODE.format}`, '--stdin']
-  const launch = repo.launch('rev-list', args, { input: `${tips.join('\n')}\n` })
+  const launch = repo.launch('rev-list', args, { input: `${tips.join('\n')}\n`, env: BULK_READ })
   for await (const batch of NODE.read(streamUntil(repo, launch, stopAt))) {
     yield batch.map(({ id, parents, date, author }) => {
       const { time, zoneMinutes } = parseRawDate(date)
       return { id, parents: parents === '' ? [] : parents.split(' '), time, zoneMinutes, author }
+    })
+  }
+}
+
+/** A walk in batches as git finds them. `author` is `Name <email>`, and empty unless asked for, since it costs time. */
+export async function* streamWalk(
+  repo: Repository,
+  query: LogQuery,
+  { withAuthors, stopAt, signal }: { withAuthors: boolean; stopAt: number; signal: AbortSignal },
+): AsyncGenerator<{ id: string; author: string }[]> {
+  const format = withAuthors ? ['--no-commit-header', '--encoding=UTF-8', '--format=%H %an <%ae>'] : []
+  const env = { ...walkOptions(repo, query).env, GIT_FLUSH: '1' }
+  const launch = repo.launch('rev-list', [...format, ...walkArguments(query)], { env })
+  for await (const lines of splitStream(streamUntil(repo, launch, stopAt, signal), '\n')) {
+    yield lines.map((line) => {
+      const [id = ''] = line.split(' ', 1)
+      return { id, author: line.slice(id.length + 1) }
     })
   }
 }

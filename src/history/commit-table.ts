@@ -49,6 +49,11 @@ export class CommitTable {
     return this.#withRow(this.ids.addHex(id))
   }
 
+  /** The node of the id that is the `position`th of `ids`. */
+  nodeAt(ids: Buffer, position: number): number {
+    return this.#withRow(this.ids.add(ids, position))
+  }
+
   isRead(node: number): boolean {
     return this.columns.author.get(node) !== UNREAD
   }
@@ -93,11 +98,11 @@ export class CommitTable {
     const cell = (name: ColumnName, row: number = from): number => columns[name][row] as number
     const text = (name: ColumnName, row: number): string => strings[cell(name, row)] as string
     if (cell('author') === UNREAD) return
-    const node = this.#withRow(this.ids.add(ids, from))
+    const node = this.nodeAt(ids, from)
     if (!this.isRead(node)) {
       const parents: number[] = []
       for (let which = 0; which < cell('parentCount'); which++) {
-        parents.push(this.#withRow(this.ids.add(ids, cell('parent', cell('firstParent') + which))))
+        parents.push(this.nodeAt(ids, cell('parent', cell('firstParent') + which)))
       }
       this.#setCommit(node, parents, cell('time'), cell('zone'), text('author', from))
     }

@@ -1,15 +1,11 @@
-import { type CountCommits, withCommitCounter } from '../git/diff-tree.js'
+import { type CommitChanges, countCommitLines } from '../git/diff-tree.js'
 import { mergeRenames } from '../git/merge-renames.js'
-import { PARALLEL_GITS } from '../git/process/in-parallel.js'
 import { OutOfMemory } from '../git/process/memory.js'
-import { OutOfTime } from '../git/process/stream-until.js'
+import { onAllCores, SMALL_BATCH } from './batches.js'
 import type { CommitIndex } from './commit-index.js'
 import type { HistoryContext } from './context.js'
 import { shareWork } from './shared-work.js'
 
-const SMALL_BATCH = 48
-/** Bounds the objects that one git process keeps in memory. */
-const LARGE_BATCH = 4000
 const SAVE_EVERY_MS = 1000
 const REPORT_EVERY_MS = 250
 
@@ -35,17 +31,17 @@ export async function countLines(
   const report = throttled(REPORT_EVERY_MS, reportNow)
   const save = throttled(SAVE_EVERY_MS, () => index.save(context))
 
-  async function* changesOf(batch: number[], count: CountCommits): ReturnType<CountCommits> {
+  async function* changesOf(batch: number[]): AsyncGenerator<CommitChanges> {
     const ids = (merges: boolean): string[] =>
       batch.filter((node) => table.parentCount(node) > 1 === merges).map((node) => table.ids.hex(node))
     const plain = ids(false)
-    if (plain.length > 0) yield* count(plain, stopAt)
+    if (plain.length > 0) yield* countCommitLines({ repo: context.repo, rules: index.rules, stopAt }, plain)
     yield* mergeRenames(context.repo, ids(true), stopAt)
   }
 
-  async function countBatch(batch: number[], count: CountCommits): Promise<void> {
+  async function countBatch(batch: number[]): Promise<void> {
     try {
-      for await (const { id, changes } of changesOf(batch, count)) {
+      for await (const { id, changes } of changesOf(batch)) {
         const node = table.nodeOf(id)
         if (!table.isCounted(node)) table.setChanges(node, changes)
         index.unsaved.add(node)
@@ -58,16 +54,8 @@ export async function countLines(
       // Git does not say which commit it was at, so halving finds it.
       const left = batch.filter(isMissing)
       if (batch.length === 1) return void index.tooLarge.add(batch[0] as number)
-      await countBatch(left.splice(0, Math.ceil(left.length / 2)), count)
-      await countBatch(left, count)
-    }
-  }
-
-  const work = async (queue: number[], count: CountCommits): Promise<void> => {
-    while (queue.length > 0) {
-      // Neighbours share delta bases, so batches start long; they shrink so that all processes end together.
-      const size = Math.min(LARGE_BATCH, Math.max(SMALL_BATCH, Math.ceil(queue.length / (1.5 * PARALLEL_GITS))))
-      await countBatch(queue.splice(0, size), count)
+      await countBatch(left.splice(0, Math.ceil(left.length / 2)))
+      await countBatch(left)
     }
   }
 
@@ -78,15 +66,7 @@ export async function countLines(
       if (missing.length > SMALL_BATCH) reportNow()
       return missing.length === 0 ? 'none' : missing.length <= SMALL_BATCH ? 'small' : 'large'
     },
-    run: () =>
-      withCommitCounter(context.repo, index.rules, async (count) => {
-        const queue = missing.toSorted((a, b) => table.columns.time.get(b) - table.columns.time.get(a))
-        const ends = await Promise.allSettled(
-          // After a failure the others finish their batches, and take no more.
-          Array.from({ length: PARALLEL_GITS }, () => work(queue, count).finally(() => queue.splice(0))),
-        )
-        for (const end of ends) if (end.status === 'rejected' && !(end.reason instanceof OutOfTime)) throw end.reason
-      }),
+    run: () => onAllCores(table, missing, countBatch),
   })
   if (reported >= 0) reportNow()
   return counted

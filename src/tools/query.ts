@@ -7,12 +7,6 @@ export function requireOneLine(query: string): void {
   if (/[\n\0]/.test(query)) throw new GatewayError('invalid_value', 'Invalid query: it must fit on one line.')
 }
 
-/** Where a text holds the query, or -1. */
-export function finderOf({ query, ignoreCase }: { query: string; ignoreCase: boolean }): (text: string) => number {
-  const lowered = query.toLowerCase()
-  return (text) => (ignoreCase ? text.toLowerCase().indexOf(lowered) : text.indexOf(query))
-}
-
 /** Said of every empty search. Said only of one that matched in a secret, it would spell the secret out. */
 export const SECRETS_NOT_SEARCHED = 'Text inside secrets is never searched.'
 export const TAKEN_LITERALLY = 'That looks like a regular expression, but it was taken as exact text.'

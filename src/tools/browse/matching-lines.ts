@@ -1,7 +1,5 @@
 import { createReadStream } from 'node:fs'
 import { join } from 'node:path'
-import { RE2JS } from 're2js'
-import { GatewayError, messageOf } from '../../errors.js'
 import { hasLink } from '../../files/paths.js'
 import { withScratchFolder } from '../../files/scratch.js'
 import { entryAt } from '../../files/stamps.js'
@@ -12,9 +10,9 @@ import { extractBlobs } from '../../git/objects.js'
 import { splitStream } from '../../git/process/records.js'
 import type { PathChoice } from '../../git/repository/paths.js'
 import { grantedRoot } from '../../git/repository/scope.js'
+import { finderOf, type LineQuery, openFinderOf } from '../../output/finder.js'
 import { oneLine } from '../../output/text.js'
 import type { ToolContext } from '../context.js'
-import { finderOf } from '../query.js'
 import { isOwnFile } from '../working-file.js'
 
 const FILES_PER_BATCH = 50
@@ -29,8 +27,8 @@ export class MatchingLines {
   readonly #most: number
   readonly #around: number
 
-  constructor(query: Omit<Search, 'path'>, most: number, contextLines: number) {
-    this.#find = query.regex ? regexFinder(query) : finderOf(query)
+  constructor(query: LineQuery, most: number, contextLines: number) {
+    this.#find = query.regex ? outsideMarkers(query) : finderOf(query)
     this.#most = most
     this.#around = contextLines
   }
@@ -105,15 +103,17 @@ async function eachInCommit(
   }
 }
 
-function regexFinder({ query, ignoreCase }: Omit<Search, 'path'>): (line: string) => number {
-  try {
-    const pattern = RE2JS.compile(query, ignoreCase ? RE2JS.CASE_INSENSITIVE : 0)
-    return (line) => {
-      const matcher = pattern.matcher(line)
-      return matcher.find() ? matcher.start() : -1
-    }
-  } catch (error) {
-    throw new GatewayError('invalid_value', `Invalid regular expression: ${messageOf(error)}`)
+/** Git has seen the secrets and this has seen their markers, so a pattern that matched both could spell a secret out. */
+function outsideMarkers(query: LineQuery): (line: string) => number {
+  const [find, holds] = [finderOf(query), openFinderOf(query)]
+  return (line) => {
+    const at = find(line)
+    if (at < 0) return at
+    const markers = [...line.matchAll(/<REDACTED:\w+>/g)].map(({ index, 0: { length } }) => ({
+      start: index,
+      end: index + length,
+    }))
+    return markers.length === 0 || holds(line, { start: 0, end: line.length }, markers) ? at : -1
   }
 }
 

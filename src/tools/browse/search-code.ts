@@ -1,14 +1,12 @@
 import { Type } from 'typebox'
-import { GatewayError } from '../../errors.js'
 import type { PathChoice } from '../../git/repository/paths.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { choosePath, matchesFile, passedOver } from '../../operations/paths.js'
-import { findRepositories, repositoryNamed } from '../../operations/reading/repositories.js'
-import { listSome } from '../../output/text.js'
 import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
 import { looksLikeRegex, Query, requireOneLine, TAKEN_LITERALLY } from '../query.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath } from '../schemas.js'
+import { chooseRepositories, Repositories, searchEach } from './each-repository.js'
 import { MatchingLines } from './matching-lines.js'
 import { commitToBrowse, Revision } from './revision.js'
 
@@ -26,7 +24,7 @@ export const searchCode = defineTool({
     regex: optionalFlag('query is an RE2 regular expression'),
     ignore_case: Type.Optional(Type.Boolean()),
     context_lines: optionalCount('Default 0', 50),
-    repositories: Type.Optional(Type.Array(Type.String(), { description: 'Search these instead; ["*"] for all' })),
+    repositories: Repositories,
     max_count: optionalCount('Matches; default 200', 10_000, 1),
   }),
   async run({ query, regex = false, ignore_case = false, context_lines = 0, max_count = 200, ...args }, context) {
@@ -34,16 +32,20 @@ export const searchCode = defineTool({
     requireOneLine(query)
     const asked = { query, regex, ignoreCase: ignore_case }
     const found = new MatchingLines(asked, max_count, context_lines)
-    const searchIn = async (repo: Repository, prefix?: string): Promise<Searched> => {
+    const searched: Searched[] = []
+    const searchIn = async (repo: Repository, prefix?: string): Promise<void> => {
       const commit = await commitToBrowse(repo, revision)
       const search = { ...asked, path: await choosePath(repo, path, [commit]) }
       await found.search({ ...context, repo }, search, commit, prefix)
-      return { repo, commit, path: search.path, prefix }
+      searched.push({ repo, commit, path: search.path, prefix })
     }
-    const searched =
-      repositories.length > 0
-        ? await searchEach(context, repositories, found, searchIn)
-        : [await searchIn(context.repo)]
+    if (repositories.length === 0) await searchIn(context.repo)
+    else {
+      await searchEach(context, chooseRepositories(context, repositories), {
+        search: (repo, name) => searchIn(repo, `${name}:`),
+        whyStop: () => (found.isFull ? 'the list was full' : undefined),
+      })
+    }
     if (found.isFull)
       found.lines.push(`More lines match than these ${max_count}. Narrow the search, or raise max_count.`)
     for (const { repo, commit, path: chosen, prefix } of searched) {
@@ -65,34 +67,6 @@ interface Searched {
   commit: string | undefined
   path: PathChoice
   prefix: string | undefined
-}
-
-/** One repository that cannot be searched does not cost the answers of the others. */
-async function searchEach(
-  { scope, open, note, git }: ToolContext,
-  names: string[],
-  found: MatchingLines,
-  searchIn: (repo: Repository, prefix: string) => Promise<Searched>,
-): Promise<Searched[]> {
-  const { found: known, isComplete } = findRepositories(scope)
-  if (!isComplete && names.includes('*')) note('The allowed folders are too large to find every repository in them.')
-  const chosen = names.includes('*') ? known : [...new Set(names)].map((name) => repositoryNamed(known, name))
-  const searched: Searched[] = []
-  for (const [index, { name, path }] of chosen.entries()) {
-    if (found.isFull) {
-      note(`Not searched, since the list was full: ${listSome(chosen.slice(index).map((rest) => rest.name))}.`)
-      break
-    }
-    try {
-      searched.push(await searchIn(await open(path), `${name}:`))
-    } catch (error) {
-      git.control.throwIfStopped()
-      if (!(error instanceof GatewayError)) throw error
-      note(`${name} was not searched: ${error.message}`)
-    }
-  }
-  note(`Searched ${searched.length} of ${chosen.length} repositories.`)
-  return searched
 }
 
 async function explainNothing({ note }: ToolContext, searched: Searched[], given: string): Promise<void> {
