@@ -151,3 +151,62 @@ t.test('ours and theirs resolve conflicts in binary and deleted files', async (t
   t.equal(repo.git('diff', 'side', 'HEAD'), '')
   t.notOk(existsSync(join(repo.path, 'gone.txt')))
 })
+
+t.test('replace_all takes every place but those in a secret, and keeps each line ending', async (t) => {
+  const repo = create({ 'a.txt': `Zk3 a\r\nZk3Zk3\ntoken = ${SECRET}\nZk3`, 'b.txt': 'aaaaa\n' })
+  const everywhere = (...args) => ({ ...replace(...args), replace_all: true })
+  t.match(
+    await change(repo, everywhere('a.txt', 'Zk3', 'x\ny')),
+    /^Edited a.txt in 4 places, from line 1\..*\nNote: .*secret/,
+  )
+  t.equal(repo.read('a.txt'), `x\r\ny a\r\nx\nyx\ny\ntoken = ${SECRET}\nx\ny`)
+  await change(repo, everywhere('b.txt', 'aa', 'a'))
+  t.equal(repo.read('b.txt'), 'aaa\n')
+  t.match(await error(repo, 'change_files', { changes: [everywhere('b.txt', 'z', '')] }), 'was not found')
+  repo.write({ 'b.txt': 'a'.repeat(100_000) })
+  t.match(
+    await error(repo, 'change_files', { changes: [everywhere('b.txt', 'a', 'b'.repeat(10_000))] }),
+    'would pass the limit',
+  )
+})
+
+t.test('content_base64 writes exactly its bytes, or nothing', async (t) => {
+  const repo = create({ 'a.txt': 'one\r\n' })
+  const write = (content_base64, more) => ({ action: 'write', path: 'a.txt', content_base64, ...more })
+  for (const bytes of [Buffer.from('two\n'), BINARY, Buffer.alloc(0)]) {
+    await change(repo, write(bytes.toString('base64').replace(/.{4}/, '$&\n')))
+    t.strictSame(readFileSync(join(repo.path, 'a.txt')), bytes)
+  }
+  for (const wrong of [
+    write('data:image/png;base64,AAAA'),
+    write('AA==AA=='),
+    write('AAAAA'),
+    write('AAAA', { content: 'a' }),
+  ])
+    t.match(await error(repo, 'change_files', { changes: [wrong] }), /is not base64|not both/)
+  t.match(await error(repo, 'change_files', { changes: [write(btoa('<REDACTED:GH_TOKEN>'))] }), 'marker')
+})
+
+t.test('git_diff names new files, and with untracked shows them as git would once they are added', async (t) => {
+  const repo = create({ 'a.txt': 'one\n', 'old.txt': 'moved\n', '.gitignore': '.env\n' })
+  repo.write({
+    'a.txt': 'two\n',
+    'old.txt': null,
+    'new/moved.txt': 'moved\n',
+    'new/é b': 'new\n',
+    empty: '',
+    '.env': 'private\n',
+  })
+  symlinkSync('a.txt', join(repo.path, 'link'))
+  const before = [stateOf(repo), repo.git('count-objects')]
+  t.match(
+    await text(repo, 'git_diff'),
+    /\+two[\s\S]*Note: .*untracked files: empty, link, new\/moved.txt, new\/é b\. Pass untracked/,
+  )
+  const shown = await text(repo, 'git_diff', { untracked: true })
+  t.match(await text(repo, 'git_diff', { untracked: true, stat: true, paths: ['new'] }), '2 files')
+  t.match(await error(repo, 'git_diff', { untracked: true, staged: true }), 'neither a range nor staged')
+  t.strictSame([stateOf(repo), repo.git('count-objects')], before)
+  repo.git('add', '--all')
+  t.equal(shown, `Diff with HEAD:\n${repo.git('-c', 'core.quotePath=false', 'diff', 'HEAD')}`)
+})

@@ -82,7 +82,10 @@ t.test('a squash makes one plain commit, also through a conflict', async (t) => 
   const { repo, c } = withTopic()
   repo.git('checkout', '--quiet', 'main')
   await text(repo, 'git_merge', { revision: 'topic', squash: true })
-  t.equal(repo.git('log', '--format=%B', 'origin/main..'), "Squash branch 'topic'\n\n- A\n- B\n- C\n")
+  t.equal(
+    repo.git('log', '--format=%B', 'origin/main..'),
+    "Squash branch 'topic'\n\n- A\n- B\n- C\n\nCo-authored-by: Other Author <other@example.com>\n",
+  )
   t.equal(repo.git('diff', c), '')
   repo.commit('Main', { A: 'main\n' })
   const before = stateOf(repo)
@@ -92,7 +95,7 @@ t.test('a squash makes one plain commit, also through a conflict', async (t) => 
   t.strictSame(stateOf(repo), before)
   await squash()
   await text(repo.write({ A: 'both\n' }), 'git_continue', { paths: ['A'] })
-  t.match(repo.git('log', '-1', '--format=%B%P'), /^Mine\n\w+$/)
+  t.match(repo.git('log', '-1', '--format=%B%P'), /^Mine\n\nCo-authored-by: Other .*\n\w+$/)
 })
 
 t.test('undo takes several steps back across worktrees, all or none', async (t) => {
@@ -130,4 +133,21 @@ t.test('a new branch is made and left, and deleted only once it is merged', asyn
   await text(repo, 'git_merge', { revision: 'side', squash: true })
   await text(repo, 'branch_delete', { branch: 'side', unowned: true })
   t.equal(repo.git('branch', '--format=%(refname:short)'), 'main')
+})
+
+t.test('a squash credits the other authors, once each', async (t) => {
+  const { repo, a, b, c } = withTopic()
+  const d = repo.commit(
+    'D\n\nCo-authored-by: Pair <pair@example.com>',
+    { D: 'D\n' },
+    { author: 'Third <third@example.com>' },
+  )
+  const credited = () =>
+    repo.git('log', '-1', '--format=%(trailers:key=Co-authored-by,valueonly,separator=%x2C)').split(',')
+  const steps = [a, b, c, d].map((commit, at) => ({ commit, action: at === 0 ? 'pick' : 'fixup' }))
+  await text(repo, 'git_rebase', { steps })
+  t.strictSame(credited(), ['Third <third@example.com>', 'Pair <pair@example.com>'])
+  repo.git('checkout', '--quiet', 'main')
+  await text(repo, 'git_merge', { revision: d, squash: true, message: 'All\n\nCo-authored-by: P <PAIR@example.com>' })
+  t.strictSame(credited(), ['P <PAIR@example.com>', 'Other Author <other@example.com>', 'Third <third@example.com>'])
 })

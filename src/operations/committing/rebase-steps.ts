@@ -4,6 +4,7 @@ import type { Commit } from '../../git/log.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { listSome } from '../../output/text.js'
+import { withCredits } from './co-authors.js'
 
 export interface RebaseStep {
   commit: string
@@ -52,7 +53,10 @@ export async function groupSteps(repo: Repository, own: Commit[], steps: RebaseS
     }
   }
   if (left.size > 0) throw refuse(`No step names ${listSome([...left.values()].map(({ shortId }) => shortId))}`)
-  return groups
+  return groups.map((group) => ({
+    ...group,
+    message: withCredits(group.message, group.folded, group.first.authorEmail),
+  }))
 }
 
 /** The list for `git rebase`. A commit that gets a new message is copied with it first, so no step needs an editor. */

@@ -21,59 +21,86 @@ export const usesOnlyCrlf = (text: string): boolean => text.includes('\r\n') && 
 
 const BOM = toRaw('\ufeff')
 
-/** Replaces the one place where `oldText` stands. */
-export function replaceOnce(
+export interface Replacement {
+  oldText: string
+  newText: string
+  /** Without it, the old text must stand in one place only. */
+  everywhere: boolean
+  maxBytes: number
+}
+
+/** Gives the new text, the line of the first place that changed, and how many did. */
+export function replaceIn(
   old: string,
-  oldText: string,
-  newText: string,
+  { oldText, newText, everywhere, maxBytes }: Replacement,
   path: string,
   findSecrets: FindSecrets,
-): { raw: string; line: number } {
+): { raw: string; line: number; places: number } {
   const isForeign = isNotUtf8(old)
   if (isForeign && (isWideText(old) || !isAscii(Buffer.from(oldText + newText)))) throw wouldDamage(path)
   const secrets = findSecrets(old)
-  const { start, end } = onlyMatch(old, toRaw(oldText), secrets, path)
-  // In Shift-JIS and its kin, a byte from `0` upwards can be the second half of a character.
-  if (isForeign && old.charCodeAt(start - 1) > 0x7f && old.charAt(start) >= '0') throw wouldDamage(path)
-  const lineEnd = old.indexOf('\n', start)
-  const usesCrlf = old[(lineEnd < 0 ? old.lastIndexOf('\n') : lineEnd) - 1] === '\r'
-  const raw = old.slice(0, start) + toRaw(usesCrlf ? withCrlf(newText) : newText) + old.slice(end)
-  const shift = (at: number): number => (at >= start ? raw.length - old.length : 0)
-  requireStillHidden(
-    secrets.map((secret) => ({ start: secret.start + shift(secret.start), end: secret.end + shift(secret.start) })),
-    findSecrets(raw),
-  )
+  const matches = findMatches(old, toRaw(oldText), secrets, everywhere)
+  requireMatch(old, matches, everywhere, secrets, path)
+  const forms = { plain: toRaw(newText), crlf: toRaw(withCrlf(newText)) }
+  const moved = secrets.map((secret) => ({ ...secret }))
+  let [raw, position, lineEnd, passed] = ['', 0, -1, 0]
+  const keepUpTo = (end: number): void => {
+    const shift = raw.length - position
+    for (let secret = moved[passed]; secret && secret.start < end; secret = moved[++passed])
+      Object.assign(secret, { start: secret.start + shift, end: secret.end + shift })
+    raw += old.slice(position, end)
+  }
+  const lastLineEnd = old.lastIndexOf('\n')
+  for (const { start, end } of matches) {
+    // In Shift-JIS and its kin, a byte from `0` upwards can be the second half of a character.
+    if (isForeign && old.charCodeAt(start - 1) > 0x7f && old.charAt(start) >= '0') throw wouldDamage(path)
+    if (start > lineEnd) lineEnd = start > lastLineEnd ? lastLineEnd : old.indexOf('\n', start)
+    keepUpTo(start)
+    raw += old[lineEnd - 1] === '\r' ? forms.crlf : forms.plain
+    position = end
+    if (everywhere && raw.length > maxBytes)
+      throw new GatewayError('too_large', `'${path}' would pass the limit of ${maxBytes} bytes (--max-file-bytes).`)
+  }
+  keepUpTo(old.length)
+  requireStillHidden(moved, findSecrets(raw))
   requireSafeChange(old, raw, path)
-  return { raw, line: lineAt(old, start) }
+  return { raw, line: lineAt(old, matches[0]?.start ?? 0), places: matches.length }
 }
 
 /** A whole new text in the old one's line endings, and with its byte order mark. */
 export function replaceAll(old: string, content: string, path: string): string {
   if (isWideText(old) || (isNotUtf8(old) && !looksBinary(old))) throw wouldDamage(path)
   const raw = toRaw(usesOnlyCrlf(old) ? withCrlf(content) : content)
-  requireNoNewMarker(old, raw, path)
   return old.startsWith(BOM) && !raw.startsWith(BOM) ? BOM + raw : raw
 }
 
 /** Matches inside a secret are dropped before counting, so that no answer tells what a secret holds. */
-function onlyMatch(content: string, wanted: string, secrets: Span[], path: string): Span {
+function findMatches(content: string, wanted: string, secrets: Span[], everywhere: boolean): Span[] {
   const matches: Span[] = []
   // Models write LF, whatever the file has.
   for (const form of new Set([wanted, withCrlf(wanted)])) {
-    for (
-      let start = content.indexOf(form);
-      start >= 0 && matches.length < MOST_COUNTED;
-      start = content.indexOf(form, start + 1)
-    ) {
+    let next = 0
+    for (let start = content.indexOf(form); start >= 0 && (everywhere || matches.length < MOST_COUNTED); ) {
       const end = start + form.length
+      while ((secrets[next]?.end ?? Infinity) <= start) next++
       const splitsLineEnd = form.startsWith('\n') && content[start - 1] === '\r'
-      if (!splitsLineEnd && !secrets.some((secret) => secret.start < end && start < secret.end))
-        matches.push({ start, end })
+      const isMatch = !splitsLineEnd && (secrets[next]?.start ?? Infinity) >= end
+      if (isMatch) matches.push({ start, end })
+      start = content.indexOf(form, isMatch && everywhere ? end : start + 1)
     }
   }
-  const [match] = matches
-  if (match && matches.length === 1) return match
-  if (!match) {
+  let reached = 0
+  const isClear = ({ start, end }: Span): boolean => {
+    if (start < reached) return false
+    reached = end
+    return true
+  }
+  return everywhere ? matches.sort((one, other) => one.start - other.start).filter(isClear) : matches
+}
+
+function requireMatch(content: string, matches: Span[], everywhere: boolean, secrets: Span[], path: string): void {
+  if (matches.length === 1 || (everywhere && matches.length > 0)) return
+  if (matches.length === 0) {
     const hint = secrets.length > 0 ? ' Text in or across a redacted secret never matches.' : ''
     throw new GatewayError('not_found', `old_text was not found in '${path}'. Copy it exactly from the file.${hint}`)
   }

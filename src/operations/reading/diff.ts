@@ -64,9 +64,16 @@ export async function narrowed(repo: Repository, comparison: Comparison, given: 
 }
 
 /** Says what an empty comparison with the working tree or the index cannot have shown. */
-export async function explainEmptyDiff(repo: Repository, { revisions = [], paths = [] }: Comparison): Promise<void> {
+export async function explainEmptyDiff(
+  repo: Repository,
+  { revisions = [], paths = [] }: Comparison,
+  advice = '',
+): Promise<void> {
   if (revisions.length === 2) return
-  const untracked = await listUntrackedFiles(repo, paths)
-  if (untracked.length > 0) repo.context.note(`A diff leaves out untracked files: ${listSome(untracked)}.`)
+  noteUntracked(repo, await listUntrackedFiles(repo, paths), advice)
   for (const path of paths) for (const sentence of await passedOver(repo, path, undefined)) repo.context.note(sentence)
+}
+
+export function noteUntracked(repo: Repository, files: string[], advice: string): void {
+  if (files.length > 0) repo.context.note(`A diff leaves out untracked files: ${listSome(files)}.${advice}`)
 }

@@ -10,6 +10,7 @@ import { aheadAndBehind } from '../../git/rev-list.js'
 import { resolveCommit } from '../../git/revisions.js'
 import { choosePaths } from '../../operations/paths.js'
 import { baseFor } from '../../operations/reading/comparison-base.js'
+import { type DeclaredOwners, declaredOwners } from '../../operations/reading/declared-owners.js'
 import { diffOf, narrowed } from '../../operations/reading/diff.js'
 import { generatedFiles } from '../../operations/reading/generated-files.js'
 import { logOf } from '../../operations/reading/log.js'
@@ -69,11 +70,17 @@ export const reviewBranch = defineTool({
       ])
       const folded = await generatedFiles(repo, unfold ? [] : changes.map(({ path }) => path))
       const asBinary = await hiddenByAttribute(repo, changes)
+      // The hosts go by the base's file, so that a branch cannot choose its own reviewers.
+      const touched = async (): Promise<string[]> => [
+        ...new Set(changes.flatMap(({ path, oldPath }) => [path, oldPath])),
+      ]
+      const declared = await declaredOwners(repo, context.settings.forge, base.id, touched)
       const opening = [
         `Review of ${branch} against ${base.name}: ${ahead} ahead, ${behind} behind, from merge base ${mergeBase}`,
         trial.clean
           ? 'Merges cleanly.'
           : `Conflicts with ${base.name} in: ${listSome(trial.conflicts, summary_only ? 20 : 50)}`,
+        ...(declared ? [describeOwners(declared)] : []),
       ]
       const closing = [
         ...fileSection(changes, folded, summary_only ? FILES_ROOM : Infinity),
@@ -92,6 +99,12 @@ export const reviewBranch = defineTool({
     return pagedDiff(repo, { revisions: [mergeBase, tip], paths }, review, base)
   },
 })
+
+function describeOwners({ file, owners, unowned }: DeclaredOwners): string {
+  const named = owners.map(({ owner, files }) => `${owner} (${count(files, 'file')})`)
+  const rest = unowned > 0 && named.length > 0 ? `; nobody for ${count(unowned, 'file')}` : ''
+  return `Owners by ${file}: ${listSome(named, 20) || 'none for these files'}${rest}.`
+}
 
 async function* patchesInOrder(
   repo: Repository,

@@ -1,10 +1,13 @@
+import { join } from 'node:path'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import type { Comparison } from '../../git/diff.js'
+import { listUntrackedFiles } from '../../git/ls-files.js'
 import { resolveRange, sidesOf } from '../../git/ranges.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { headOrEmptyTree } from '../../git/revisions.js'
-import { diffOf, explainEmptyDiff, narrowed } from '../../operations/reading/diff.js'
+import { asIfAdded } from '../../git/untracked-diff.js'
+import { diffOf, explainEmptyDiff, narrowed, noteUntracked } from '../../operations/reading/diff.js'
 import { headed } from '../../output/text.js'
 import { defineTool } from '../define.js'
 import { notingHiddenText } from '../hidden-text.js'
@@ -12,6 +15,7 @@ import { changeTable } from '../listings.js'
 import { pagedDiff } from '../paged-diff.js'
 import { ReadPaths, StatOnly } from '../read-schemas.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath } from '../schemas.js'
+import { isOwnFile } from '../working-file.js'
 
 const ContextLines = optionalCount('Default 3', 1_000_000)
 
@@ -47,30 +51,47 @@ export const gitDiff = defineTool({
     target: optionalText('A revision, a..b or a...b; default HEAD'),
     paths: ReadPaths,
     staged: optionalFlag('To the index instead'),
+    untracked: optionalFlag('Include new files'),
     stat: StatOnly,
     context_lines: ContextLines,
   }),
-  async run({ target, paths = [], staged, stat, context_lines }, { repo }) {
+  async run({ target, paths = [], staged, untracked, stat, context_lines }, context) {
+    const { repo } = context
     const revisions = target
       ? await sidesOf(repo, await resolveRange(repo, target, 'target'))
       : [await headOrEmptyTree(repo)]
     const isRange = revisions.length === 2
     if (isRange && staged) throw new GatewayError('invalid_value', 'staged takes one revision as target, not a range.')
+    if (untracked && (isRange || staged))
+      throw new GatewayError(
+        'invalid_value',
+        'untracked is for the working tree, and goes with neither a range nor staged.',
+      )
     const comparison = await narrowed(repo, { revisions, staged }, paths)
     const heading = `${staged ? 'Staged diff' : 'Diff'} ${isRange ? 'of' : 'with'} ${target ?? 'HEAD'}:\n`
-    if (stat) {
-      const changes = await diffOf(repo, comparison).files()
-      if (changes.length === 0) await explainEmptyDiff(repo, comparison)
-      return heading + changeTable(changes)
-    }
-    return pagedDiff(repo, comparison, async function* () {
-      let length = 0
-      for await (const chunk of headed(heading, patch(repo, comparison, context_lines))) {
-        length += chunk.length
-        yield chunk
+    const newFiles = isRange || staged ? [] : await listUntrackedFiles(repo, comparison.paths ?? [])
+    const isShown = (path: string): boolean => !path.endsWith('/') && !isOwnFile(context, repo, join(repo.top, path))
+    const added = untracked ? newFiles.filter(isShown) : []
+    const leftOut = untracked ? newFiles.filter((path) => !isShown(path)) : newFiles
+    async function* changes(side: Repository): AsyncGenerator<string> {
+      let isEmpty = true
+      if (stat) {
+        const files = await diffOf(side, comparison).files()
+        isEmpty = files.length === 0
+        yield heading + changeTable(files)
+      } else {
+        for await (const chunk of headed(heading, patch(side, comparison, context_lines))) {
+          isEmpty &&= chunk === heading || chunk === ''
+          yield chunk
+        }
       }
-      if (length === heading.length) await explainEmptyDiff(repo, comparison)
-    })
+      const advice = untracked || staged ? '' : ' Pass untracked to see them.'
+      if (isEmpty) await explainEmptyDiff(repo, comparison, advice)
+      else noteUntracked(repo, leftOut, advice)
+    }
+    // No stamp vouches for a new file, so its pages are not kept.
+    if (stat || added.length > 0) return asIfAdded(repo, added, changes)
+    return pagedDiff(repo, comparison, () => changes(repo), leftOut)
   },
 })
 

@@ -17,7 +17,9 @@ const FileChange = Type.Object({
   path: Type.String(),
   old_text: Type.Optional(Type.String({ description: 'replace: exact text that occurs once' })),
   new_text: Type.Optional(Type.String({ description: 'replace' })),
+  replace_all: optionalFlag('replace: every occurrence'),
   content: Type.Optional(Type.String({ description: 'write: the whole text' })),
+  content_base64: Type.Optional(Type.String({ description: 'write: bytes instead' })),
   to: optionalText('move: the whole new path'),
   executable: optionalFlag('chmod'),
   from: optionalText('restore: a revision (default HEAD), or ours or theirs to resolve a conflict'),
@@ -27,13 +29,13 @@ type FileChange = Static<typeof FileChange>
 type Detail = Exclude<keyof FileChange, 'action' | 'path' | 'expected_blob'>
 
 /** What each action needs, and what it may be given besides. */
-const DETAILS: Record<FileChange['action'], { needs: Detail[]; takes?: Detail }> = {
-  replace: { needs: ['old_text', 'new_text'] },
-  write: { needs: ['content'], takes: 'executable' },
+const DETAILS: Record<FileChange['action'], { needs: Detail[]; takes?: Detail[] }> = {
+  replace: { needs: ['old_text', 'new_text'], takes: ['replace_all'] },
+  write: { needs: ['content'], takes: ['executable', 'content_base64'] },
   move: { needs: ['to'] },
   delete: { needs: [] },
   chmod: { needs: ['executable'] },
-  restore: { needs: [], takes: 'from' },
+  restore: { needs: [], takes: ['from'] },
 }
 
 export const changeFiles = defineTool({
@@ -76,7 +78,7 @@ async function act(edits: Edits, given: FileChange): Promise<Done> {
     case 'replace':
       return replaceText(edits, change)
     case 'write': {
-      const done = await writeText(edits, change)
+      const done = await writeText(edits, { ...change, content: contentOf(change) })
       if (given.executable !== undefined) await setExecutable(edits, change)
       return done
     }
@@ -91,6 +93,20 @@ async function act(edits: Edits, given: FileChange): Promise<Done> {
   }
 }
 
+function contentOf({ content, content_base64 }: { content: string; content_base64?: string }): string | Buffer {
+  if (!content_base64) return content
+  if (content) throw new GatewayError('invalid_value', 'Pass content or content_base64, not both.')
+  const bytes = Buffer.from(content_base64, 'base64')
+  // Node skips what it cannot decode.
+  const given = content_base64
+    .replace(/\s/g, '')
+    .replace(/={1,2}$/, '')
+    .replaceAll('+', '-')
+    .replaceAll('/', '_')
+  if (bytes.toString('base64url') !== given) throw new GatewayError('invalid_value', 'content_base64 is not base64.')
+  return bytes
+}
+
 /** A detail of another action is refused, not dropped. Empty, it is absent, since some clients fill in every field. */
 function requireDetails({
   action,
@@ -98,14 +114,15 @@ function requireDetails({
   expected_blob,
   ...details
 }: FileChange): Required<Omit<FileChange, 'expected_blob'>> & FileArguments {
-  const { needs, takes } = DETAILS[action]
+  const { needs, takes = [] } = DETAILS[action]
+  if (action === 'write' && details.content_base64 !== undefined) details.content ??= ''
   const missing = needs.filter(
     (name) => details[name] === undefined || (details[name] === '' && (name === 'old_text' || name === 'to')),
   )
   if (missing.length > 0)
     throw new GatewayError('invalid_value', `The action ${action} needs ${missing.join(' and ')}.`)
   const stray = (Object.keys(details) as Detail[]).filter(
-    (name) => details[name] && !needs.includes(name) && name !== takes,
+    (name) => details[name] && !needs.includes(name) && !takes.includes(name),
   )
   if (stray.length > 0) throw new GatewayError('invalid_value', `The action ${action} takes no ${stray.join(' or ')}.`)
   return { ...(details as Required<typeof details>), action, path, expected_blob: expected_blob || undefined }

@@ -10,7 +10,7 @@ import { LINK_MODE } from '../../journal/file-versions.js'
 import { notAFile, sameName, withExecutableBit } from '../../operations/editing/draft.js'
 import { applyPatch, readPatch } from '../../operations/editing/patch.js'
 import { entriesToRestore, restoreInto } from '../../operations/editing/restore.js'
-import { replaceAll, replaceOnce } from '../../operations/editing/text-edits.js'
+import { replaceAll, replaceIn, requireNoNewMarker } from '../../operations/editing/text-edits.js'
 import { count, listSome } from '../../output/text.js'
 import type { Plan } from '../../writes/plan.js'
 import { worded } from '../../writes/plan.js'
@@ -30,22 +30,36 @@ export interface Done {
 
 export async function replaceText(
   edits: Edits,
-  { path: given, expected_blob, old_text, new_text }: FileArguments & { old_text: string; new_text: string },
+  {
+    path: given,
+    expected_blob,
+    old_text,
+    new_text,
+    replace_all = false,
+  }: FileArguments & { old_text: string; new_text: string; replace_all?: boolean },
 ): Promise<Done> {
   const path = await edits.path(given, { expectedBlob: expected_blob })
   const old = await edits.raw(path)
   if (old === undefined) throw new GatewayError('not_found', `There is no file '${given}'.`, 'create-file')
-  const { raw, line } = replaceOnce(old, old_text, new_text, given, edits.context.findSecrets)
-  return { text: `Edited ${path} at line ${line}.`, blob: await edits.draft.write(path, Buffer.from(raw, 'latin1')) }
+  const { settings, findSecrets } = edits.context
+  const replacement = { oldText: old_text, newText: new_text, everywhere: replace_all, maxBytes: settings.maxFileBytes }
+  const { raw, line, places } = replaceIn(old, replacement, given, findSecrets)
+  if (replace_all && findSecrets(old).length > 0)
+    edits.context.note(`Text in a redacted secret of ${path} is never replaced.`)
+  return {
+    text: `Edited ${path} ${places > 1 ? `in ${places} places, from` : 'at'} line ${line}.`,
+    blob: await edits.draft.write(path, Buffer.from(raw, 'latin1')),
+  }
 }
 
 export async function writeText(
   edits: Edits,
-  { path: given, expected_blob, content }: FileArguments & { content: string },
+  { path: given, expected_blob, content }: FileArguments & { content: string | Buffer },
 ): Promise<Done> {
   const path = await edits.path(given, { expectedBlob: expected_blob })
   const old = await edits.raw(path)
-  const raw = replaceAll(old ?? '', content, given)
+  const raw = typeof content === 'string' ? replaceAll(old ?? '', content, given) : content.toString('latin1')
+  requireNoNewMarker(old ?? '', raw, given)
   const blob = await edits.draft.write(path, Buffer.from(raw, 'latin1'))
   return { text: `${old === undefined ? 'Created' : 'Replaced'} ${path} (${raw.length} bytes).`, blob }
 }

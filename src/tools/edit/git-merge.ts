@@ -1,9 +1,11 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import { requireMessage } from '../../git/commit.js'
+import { listCommits } from '../../git/log.js'
 import { findBranch } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { resolveCommit } from '../../git/revisions.js'
+import { headCommit, resolveCommit } from '../../git/revisions.js'
+import { withCredits } from '../../operations/committing/co-authors.js'
 import { planMerge } from '../../operations/committing/integrate.js'
 import { logOf } from '../../operations/reading/log.js'
 import { worded } from '../../writes/plan.js'
@@ -32,10 +34,20 @@ export const gitMerge = defineTool({
     const text = message ?? (squash ? await squashMessage(repo, named, commit) : `Merge ${named}`)
     requireMessage(text)
     const how = squash ? 'squash' : no_ff ? 'commit' : 'shortest'
-    const plan = await planMerge(repo, { commit, message: text, how, stopsAtConflict: true })
+    const plan = await planMerge(repo, {
+      commit,
+      message: squash && (await headCommit(repo)) ? await credited(repo, text, commit) : text,
+      how,
+      stopsAtConflict: true,
+    })
     return worded(plan, ({ head }) => (head ? describeEnd(repo, { sequence: 'merge', head }) : 'Already up to date.'))
   },
 })
+
+async function credited(repo: Repository, message: string, commit: string): Promise<string> {
+  const revisions = ['--no-merges', '--reverse', commit, `^${await resolveCommit(repo, 'HEAD')}`]
+  return withCredits(message, await listCommits(repo, { revisions }), repo.identity?.email)
+}
 
 async function squashMessage(repo: Repository, named: string, commit: string): Promise<string> {
   const { commits, total } = await logOf(repo, { revisions: [commit, `^${await resolveCommit(repo, 'HEAD')}`] }).sample(

@@ -22,7 +22,7 @@ t.test("status, diffs and branches equal git's own", async (t) => {
   t.equal(await client.text('git_diff_staged', { repo_path }), `Staged changes:\n${repo.git('diff', '--cached')}`)
   t.equal(
     await client.text('git_diff', { repo_path, target: 'other', context_lines: 0 }),
-    `Diff with other:\n${repo.git('diff', '-U0', 'other')}`,
+    `Diff with other:\n${repo.git('diff', '-U0', 'other')}\nNote: A diff leaves out untracked files: new.txt. Pass untracked to see them.`,
   )
   t.equal(await client.text('git_branch', { repo_path, branch_type: 'local' }), repo.git('branch'))
 })

@@ -37,11 +37,30 @@ t.test('a bot with 50 commits does not outrank a person with 5', async (t) => {
 
 t.test('bots are told from people whose names end alike', async (t) => {
   const names = ['Talbot', 'Botond', 'release-bot', 'BuildBot', 'Renovate Bot', 'github-actions']
-  const repo = history(names.map((name) => [`${name} <someone@example.com>`, 'file']))
+  const repo = history(names.map((name, at) => [`${name} <someone-${at}@example.com>`, 'file']))
   t.same(
     (await ask('code_owners', repo)).owners.map(({ name }) => name),
     ['Botond', 'Talbot'],
   )
+})
+
+t.test('one address is one person, and a coding agent is no reviewer', async (t) => {
+  const repo = history([
+    ['Uno <ONE@example.com>', 'shared'],
+    ['One <old@example.com>', 'shared'],
+    [ONE, 'shared'],
+    ...times(4, ['Claude <noreply@anthropic.com>', 'made']),
+    ['Claude Monet <monet@example.com>', 'made'],
+    ['First <>', 'made'],
+    ['Second <>', 'made'],
+  ])
+  const answer = await ask('code_owners', repo)
+  t.strictSame(
+    answer.owners.map(({ name, commits }) => `${name} ${commits}`),
+    ['Claude 4', 'One 3', 'Claude Monet 1', 'First 1', 'Second 1'],
+  )
+  t.strictSame(answer.reviewers, ['One', 'Second', 'First'])
+  t.strictSame(answer.single_owner_files, [{ file: 'shared', owner: 'One', commits: 3 }])
 })
 
 t.test('owners follow the mailmap, and reviewers favour recent work', async (t) => {
