@@ -1,10 +1,10 @@
 // The gateway beside bare git and its peers, in one run. A wrong answer from any of them ends it.
 // Usage: npm run bench -- [repository] [--peer name=command]... [--no-npm-peer] [--released <built checkout>]
-//        [--only stdio|http|pressure|history|pages|search] [--quick]
+//        [--only stdio|http|pressure|history|pages] [--quick]
 import { availableParallelism, cpus } from 'node:os'
 import { resolve } from 'node:path'
 import { parseArgs } from 'node:util'
-import { compareHistory, comparePages, compareSearch } from './speed/history.js'
+import { compareHistory, comparePages } from './speed/history.js'
 import { compareThroughput, compareUnderPressure } from './speed/http.js'
 import { prepareRepository } from './speed/repository.js'
 import { commandPeer, gatewayServer, npmPeer } from './speed/servers.js'
@@ -56,8 +56,4 @@ if (wanted('history')) {
 if (wanted('pages')) {
   console.log(`\nAll pages of a diff of about ${diffMegabytes} MB, beside one git diff`)
   console.table(await comparePages(repo, diffMegabytes))
-}
-if (wanted('search')) {
-  console.log('\nsearch_history of all commits with the default deadline, beside git log -G')
-  console.table(await compareSearch(repo))
 }

@@ -19,6 +19,7 @@ const LONG = [
   'test/gateway/network.',
   'test/git/programs.',
   'test/history/commit-index.',
+  'test/history/text-index.',
   'test/journal/crash.',
   'test/journal/model.',
   'test/repositories/matrix.',

@@ -53,7 +53,16 @@ export class CallState {
       lowPriority: task.lowPriority,
       maxMemoryBytes: settings.maxGitMemoryBytes,
       onExit: (command, seconds) => this.trace.git.push([command, seconds]),
-      commitGraphs: { root: HISTORY_CACHE, onWanted: () => (this.trace.wantsCommitGraph = true) },
+      caches: {
+        root: HISTORY_CACHE,
+        want: (cache, { root, top }) => {
+          // A worktree's attributes decide which of its files are text.
+          this.trace.cacheWishes = [
+            ...(this.trace.cacheWishes ?? []),
+            { cache, path: cache === 'text_index' ? top : root },
+          ]
+        },
+      },
       onOpen: allowLazyFetch,
       note: (text, next) => this.notes.add(withNextStep(text, next, task.tools)),
     }

@@ -210,35 +210,3 @@ export async function comparePages(repo, megabytes) {
   repo.git('reset', '--quiet', '--refresh')
   return rows
 }
-
-export async function compareSearch(repo) {
-  const query = 'unnecessarily complex'
-  const git = await measured(process.pid, () => plainGit(repo, 'log', '--format=%H', `-G${query}`))
-  const {
-    ms,
-    cpu,
-    result: pages,
-  } = await withServers(repo, [gatewayServer(repo)], ({ pid, call }) =>
-    measured(pid, async () => {
-      const results = []
-      do {
-        const args = { repo_path: repo.path, query, max_count: 500, cursor: results.at(-1)?.cursor }
-        results.push(JSON.parse(await call('search_history', args)))
-      } while (results.at(-1).cursor)
-      return results
-    }),
-  )
-  const changing = pages.flatMap(({ commits }) => commits).filter(({ files }) => files.length > 0)
-  assert.deepEqual(
-    changing.map(({ commit }) => commit),
-    idsIn(git.result),
-  )
-  const row = (side, run) => ({
-    side,
-    ms: rounded(run.ms),
-    'CPU ms': run.cpu,
-    'cores busy': rounded(run.cpu / run.ms),
-    commits: changing.length,
-  })
-  return [row('git', git), { ...row('gateway', { ms, cpu }), calls: pages.length }]
-}

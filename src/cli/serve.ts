@@ -15,8 +15,8 @@ import type { Metrics } from '../observability/metrics.js'
 import type { CallRecord, Observer } from '../observability/record.js'
 import { Redactor } from '../output/redact.js'
 import type { Desk } from '../oversight/desk.js'
+import { CacheKeeper } from '../repositories/cache-keeper.js'
 import { RepositoryGauges } from '../repositories/gauges.js'
-import { GraphWriter } from '../repositories/graph-writer.js'
 import { Schedule } from '../repositories/schedule.js'
 import { Sweeper } from '../repositories/sweeper.js'
 import { SCHEDULE_PRINCIPAL, UNAUDITED_TASKS } from '../repositories/task.js'
@@ -46,8 +46,8 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
 
   const sweeper = new Sweeper(gateway, log.logger)
   observers.push(({ trace }) => trace?.repository && sweeper.meet(trace.repository.root, trace.repository.commonDir))
-  const graphs = new GraphWriter(gateway, log.logger)
-  observers.push(({ trace }) => trace && graphs.onCall(trace))
+  const caches = new CacheKeeper(gateway, log.logger)
+  observers.push(({ trace }) => trace && caches.onCall(trace))
 
   const { notify_url: notifyUrl, public_url: publicUrl } = config.settings
   if (notifyUrl) observers.push((await import('../oversight/notify.js')).notifier(notifyUrl, gateway, log.logger))
@@ -71,7 +71,7 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
     stopping = true
     schedule?.follow([])
     sweeper.stop()
-    graphs.stop()
+    caches.stop()
     await http?.close()
     await gateway.drain()
     await Promise.all([gateway.executor.pool.close(), store.close()])

@@ -15,6 +15,7 @@ export const UNAUDITED_TASKS = [
   'task:measure',
   'task:outage',
   'task:sweep',
+  'task:text_index',
   'oversight:approvals',
 ]
 

@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../errors.js'
+import type { BackgroundCache } from '../git/repository/repository.js'
 import type { Scope } from '../git/repository/scope.js'
 import type { RedactionCounts } from '../output/redact.js'
 import type { Caller, IndexUse } from './context.js'
@@ -70,6 +71,12 @@ export interface Effects {
   pull_request?: number | undefined
 }
 
+/** A cache that a call found missing or old, and the repository or worktree that it is for. */
+export interface CacheWish {
+  cache: BackgroundCache
+  path: string
+}
+
 /** What a call did besides answering. */
 export interface Trace {
   repository?: { root: string; top: string; commonDir: string; name: string | undefined }
@@ -83,8 +90,7 @@ export interface Trace {
   redactions: RedactionCounts
   truncated: boolean
   indexUses: IndexUse[]
-  /** It walked history without a recent commit-graph. */
-  wantsCommitGraph?: boolean
+  cacheWishes?: CacheWish[]
   /** For the log. */
   warnings: string[]
 }

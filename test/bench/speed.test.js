@@ -12,7 +12,6 @@ t.test('the benchmark runs to its end on a generated history, with every answer 
     'floods with large diffs',
     'git_branch with contains',
     'git_diff of a range',
-    'cores busy',
   ])
     t.match(stdout, row)
 })

@@ -20,10 +20,19 @@ export const textSegments = (cache) =>
     .filter((name) => name.endsWith('.text'))
     .map((name) => join(cache, name))
 
+function readIfThere(file) {
+  try {
+    return readFileSync(file)
+  } catch (error) {
+    if (error.code !== 'ENOENT') throw error
+  }
+}
+
 /** All that someone who reads the cache folder could unpack. */
 export function storedText(cache) {
   const blocks = textSegments(cache).flatMap((file) => {
-    const bytes = readFileSync(file)
+    const bytes = readIfThere(file)
+    if (!bytes) return []
     const { offsets } = deserialize(bytes.subarray(4, 4 + bytes.readUInt32LE()))
     const packed = bytes.subarray(bytes.length - offsets.at(-1))
     return [...offsets.slice(1)].map((end, at) => brotliDecompressSync(packed.subarray(offsets[at], end)))

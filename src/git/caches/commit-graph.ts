@@ -20,7 +20,7 @@ export function withCommitGraph(repo: Repository): RunOptions {
   const folder = graphFolder(repo)
   if (!folder) return {}
   const age = ageOf(folder)
-  if (age > RENEW_AFTER_MS) repo.context.commitGraphs?.onWanted()
+  if (age > RENEW_AFTER_MS) repo.context.caches?.want('commit_graph', repo)
   return Number.isFinite(age) ? { env: graphEnvironment(repo, folder) } : {}
 }
 
@@ -48,7 +48,7 @@ export async function writeCommitGraph(repo: Repository): Promise<boolean> {
 
 function graphFolder(repo: Repository): string | undefined {
   const { commonDir, objectFormat, shallow } = repo.layout
-  const root = repo.context.commitGraphs?.root
+  const root = repo.context.caches?.root
   // Git uses no graph in a shallow clone, and a partial one would fetch its missing objects into the folder.
   if (!root || shallow || promisorRemotes(repo.config).length > 0) return undefined
   return join(root, `graph-${createHash('sha256').update(`${commonDir}\0${objectFormat}`).digest('hex').slice(0, 32)}`)

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto'
 import { basename, dirname, join } from 'node:path'
-import { namesIn } from '../../files/disk.js'
+import { textFolderPrefix } from '../../git/caches/text-folders.js'
 import type { Repository } from '../../git/repository/repository.js'
 import type { CommitIndex } from '../commit-index.js'
 import type { CommitTable } from '../commit-table.js'
@@ -17,15 +16,6 @@ export interface Place {
 }
 
 const opened = new WeakMap<CommitIndex, TextIndex>()
-
-const prefixOf = ({ layout }: Repository): string =>
-  `text-${createHash('sha256').update(layout.commonDir).digest('hex').slice(0, 24)}-`
-
-/** A repository has a text index for each commit index in which it was searched. */
-export function textFoldersOf(repo: Repository, root: string): string[] {
-  const prefix = prefixOf(repo)
-  return namesIn(root).flatMap((name) => (name.startsWith(prefix) ? join(root, name) : []))
-}
 
 /**
  * Which segments hold the messages and changed lines of the commits of a table. They have a folder of their own, so
@@ -44,7 +34,7 @@ export class TextIndex {
   }
 
   static of(repo: Repository, index: CommitIndex): TextIndex {
-    const folder = join(dirname(index.folder), `${prefixOf(repo)}${FORMAT}-${basename(index.folder)}`)
+    const folder = join(dirname(index.folder), `${textFolderPrefix(repo)}${FORMAT}-${basename(index.folder)}`)
     const text = opened.get(index) ?? new TextIndex(folder, index.table)
     opened.set(index, text)
     return text

@@ -5,8 +5,8 @@ import { trimCache } from '../../files/cache-size.js'
 import { requireRoom } from '../../files/disk.js'
 import { tryLockFile } from '../../files/file-lock.js'
 import { entryAt } from '../../files/stamps.js'
+import { textFoldersOf } from '../../git/caches/text-folders.js'
 import { promisorRemotes } from '../../git/repository/partial-clone.js'
-import type { Repository } from '../../git/repository/repository.js'
 import { listTips } from '../../git/rev-list.js'
 import { CommitIndex } from '../commit-index.js'
 import { type HistoryContext, timeToStop } from '../context.js'
@@ -16,7 +16,7 @@ import { DRAFT_SUFFIX, listSegments, removeSegment } from '../segments.js'
 import { fillText } from './fill.js'
 import { rewriteSegments } from './rewrite.js'
 import type { SegmentBuilder } from './segment-builder.js'
-import { TextIndex, textFoldersOf } from './text-index.js'
+import { TextIndex } from './text-index.js'
 
 /** Git searches a shorter history in a few milliseconds, so its text is not copied. */
 const FEWEST_COMMITS = 20
@@ -47,12 +47,6 @@ export async function noteSearch({ repo }: HistoryContext, text: TextIndex, miss
     checkedAt === undefined ? missing >= FEWEST_COMMITS : missing > 0 || now.getTime() - checkedAt > CHECK_EVERY_MS
   // Reading all changes of a partial clone would download all that it left out.
   if (isDue && promisorRemotes(repo.config).length === 0) repo.context.caches?.want('text_index', repo)
-}
-
-/** For when commits may have lost their refs: asks for the upkeep of the repository's text index, if it has one. */
-export function recheckText(repo: Repository): void {
-  const { caches } = repo.context
-  if (caches && textFoldersOf(repo, caches.root).length > 0) caches.want('text_index', repo)
 }
 
 /** Makes the text index hold the commits that HEAD, a branch or a tag reaches, but for `purged`, and no others. */

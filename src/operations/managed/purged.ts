@@ -1,5 +1,6 @@
 import { GatewayError } from '../../errors.js'
 import { existingObjects } from '../../git/caches/resolver.js'
+import { recheckText } from '../../git/caches/text-folders.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { commitsBeyond } from '../../git/rev-list.js'
 import { purged } from '../../journal/following.js'
@@ -12,8 +13,9 @@ export const ORIGIN = 'origin'
 export async function notePurged(repo: Repository, formerTips: string[], tip: string): Promise<void> {
   const former = formerTips.filter((id) => id !== tip)
   const dropped = await commitsBeyond(repo, former, { commits: [tip] })
-  if (dropped.length > 0)
-    await purged.update(repo, ({ commits }) => ({ commits: [...new Set([...commits, ...dropped])] }))
+  if (dropped.length === 0) return
+  await purged.update(repo, ({ commits }) => ({ commits: [...new Set([...commits, ...dropped])] }))
+  recheckText(repo)
 }
 
 /** The commits of a tip that no remote has, newest first: those that were made here, and those that were purged there. */

@@ -3,6 +3,7 @@ import { GatewayError } from '../../errors.js'
 import { tryLockFile } from '../../files/file-lock.js'
 import { makeFolder } from '../../files/folders.js'
 import { entryAt } from '../../files/stamps.js'
+import { recheckText } from '../../git/caches/text-folders.js'
 import { sweepApprovals } from '../../journal/approvals.js'
 import { following } from '../../journal/following.js'
 import type { OperationRecord } from '../../journal/operation-log.js'
@@ -43,6 +44,7 @@ export const sweepRepository = defineJob({
     if (!lock) return NOTHING
     try {
       const { kept, droppedEarly } = await sweep(repo, settings, only_own ? caller.principal : undefined)
+      recheckText(repo)
       if (!only_own) await dropStaleOwners(repo)
       if (!only_own) await sweepApprovals(repo, settings)
       const before = only_own ? Number.NEGATIVE_INFINITY : idleSince(settings)
