@@ -2,6 +2,7 @@ import { cutToFit, prettyJson } from '../src/output/fit-json.js'
 import { fitText } from '../src/output/paging.js'
 import { compilePattern, mapStrings } from '../src/output/redact.js'
 import { defuseMarkers, markUntrusted } from '../src/output/untrusted.js'
+import { isVerbatim } from '../src/output/verbatim.js'
 import { type Envelope, envelope } from '../src/tools/envelope.js'
 import type { Limit, PromptContent } from '../src/tools/tool.js'
 import { type CallState, redactor, settings } from './call-state.js'
@@ -25,7 +26,9 @@ export function presentJson(result: object, call: CallState): object {
 export function presentView(result: unknown, call: CallState): Record<string, unknown> {
   const notes = [...call.notes, ...new Set(call.limits.map(({ reason }) => reason))]
   const view = { ...(typeof result === 'string' ? { text: result } : (result as object)), notes }
-  return mapStrings(view, (text) => redactor.text(text, call.trace.redactions))
+  const redacted = (value: unknown): unknown =>
+    isVerbatim(value) ? value : mapStrings(value, (text) => redactor.text(text, call.trace.redactions))
+  return Object.fromEntries(Object.entries(view).map(([name, value]) => [name, redacted(value)]))
 }
 
 export function presentEnvelope(result: object, call: CallState): Envelope {

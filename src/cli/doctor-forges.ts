@@ -6,7 +6,8 @@ import type { ForgeKind, ForgeSettings } from '../forge/settings.js'
 import { openRepository } from '../git/repository/open.js'
 import type { GitContext } from '../git/repository/repository.js'
 import { openHosted, openProject } from '../operations/pull-requests/hosted.js'
-import { type Check, withGit } from './doctor-repositories.js'
+import type { Check } from './doctor-check.js'
+import { withGit } from './doctor-repositories.js'
 
 type Root = Config['policy']['roots'][number]
 

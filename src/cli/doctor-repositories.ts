@@ -9,14 +9,8 @@ import { requireOwnLfsServer } from '../git/lfs.js'
 import { openRemote, remoteNames, withoutCredentials } from '../git/remote.js'
 import { openRepository } from '../git/repository/open.js'
 import type { GitContext, Repository } from '../git/repository/repository.js'
+import type { Check } from './doctor-check.js'
 import { upkeepChecks } from './doctor-upkeep.js'
-
-export interface Check {
-  subject: string
-  /** Says what it found, or throws what is wrong. */
-  run(): string | Promise<string>
-  mend: string
-}
 
 type Root = Config['policy']['roots'][number]
 

@@ -10,7 +10,7 @@ import { remoteDefaultRef } from '../operations/remotes/defaults.js'
 import { brokenWorktrees } from '../operations/worktrees/broken-worktrees.js'
 import { guardsBranch } from '../outgoing/approval-rules.js'
 import { listSome } from '../output/text.js'
-import type { Check } from './doctor-repositories.js'
+import type { Check } from './doctor-check.js'
 
 type InRepository = (check: (repo: Repository) => string | Promise<string>) => Check['run']
 

@@ -7,8 +7,9 @@ import { entryAt } from '../files/stamps.js'
 import { gitVersion } from '../git/process/host.js'
 import type { OidcConfig } from '../http/accounts.js'
 import { Redactor } from '../output/redact.js'
+import type { Check } from './doctor-check.js'
 import { forgeChecks } from './doctor-forges.js'
-import { type Check, repositoryChecks } from './doctor-repositories.js'
+import { repositoryChecks } from './doctor-repositories.js'
 
 /** As Node words it, and git with OpenSSL or GnuTLS. */
 const UNKNOWN_AUTHORITY =

@@ -1,8 +1,8 @@
 import { ConfigError } from '../config/values.js'
 import { isWithin } from '../files/paths.js'
-import type { PatchPage } from '../operations/reading/paged-patch.js'
+import type { PatchFile, PatchPage, PatchRow } from '../operations/reading/paged-patch.js'
 import { aligned, byteSize, relativeTime } from '../output/human.js'
-import { count, listSome } from '../output/text.js'
+import { count, hangingIndent, listSome, oneLine } from '../output/text.js'
 import type { ApprovalView } from '../oversight/actions/approvals.js'
 import type { View } from '../oversight/desk.js'
 import type { Operator } from './operator.js'
@@ -78,7 +78,8 @@ async function changeWorktree(operator: Operator, change: 'release' | 'remove', 
   const repositories = found.map(({ repository }) => repository)
   if (found.length > 1) throw new ConfigError(`'${name}' is in ${listSome(repositories)}. Say which with --repo.`)
   const repo_path = repositories[0] ?? options.repo
-  if (!repo_path) throw new ConfigError(`There is no worktree '${name}'. See: worktrees list`)
+  if (!repo_path)
+    throw new ConfigError(`There is no worktree '${name}'. See: worktrees list. For a pushed branch, pass --repo.`)
   printChange(operator, await desk.ask(client, change, { repo_path, name }))
 }
 
@@ -111,44 +112,48 @@ export async function listApprovals(operator: Operator): Promise<void> {
 
 export async function showApproval(operator: Operator, id: string): Promise<void> {
   const { desk, client, options } = operator
-  const { repository } = await desk.findApproval(client, id)
-  const shown = await desk.ask(client, 'approval', { repo_path: repository, id, page: options.page })
-  const { approval, commits, commit_count, dropped, diff, notes } = shown
+  if (options.file) return void process.stdout.write((await desk.download(client, id, options.file)).bytes)
+  const { approval, head, tags, commits, commit_count, dropped, dropped_count, diff, pages, notes } =
+    await desk.showApproval(client, id, { page: options.page, commit: options.commit })
+  const page = Number(options.page ?? 1)
   const list = (heading: string, listed: typeof commits): string[] =>
     listed.length === 0
       ? []
-      : ['', heading, ...aligned(listed.map((one) => [' ', one.id.slice(0, 12), one.author, one.subject]))]
-  const more = commit_count > commits.length ? `, of which these are the latest ${commits.length}` : ''
-  operator.print({ ...approval, commits, commit_count, dropped, diff }, [
-    `${approval.principal} wants to ${approval.summary} in ${repository}.`,
+      : ['', heading, ...listed.map((one) => `  ${one.id.slice(0, 12)}  ${one.author}  ${hangingIndent(one.message)}`)]
+  operator.print({ ...approval, tags, commits, commit_count, dropped, diff }, [
+    `${approval.principal} wants to ${approval.summary} in ${approval.repository}.`,
     ...approval.reasons,
     approval.state,
     '',
     ...aligned([
-      ['Commit:', approval.commit ?? 'none'],
+      ['Commit:', head ?? approval.commit ?? 'none'],
       ["Remote's tip:", approval.remote_tip ?? 'none'],
+      ...(approval.along ?? []).map(({ ref, commit }) => [
+        'Goes out with:',
+        `${ref}, ${commit ? `at ${commit}` : 'which is deleted'}`,
+      ]),
     ]),
-    ...list(`It brings ${count(commit_count, 'commit')}${more}:`, commits),
-    ...list('It takes these commits off the branch:', dropped),
-    ...(diff ? patchText(diff) : []),
+    ...tags.map((tag) => `\nAnnotated tag:\n    ${hangingIndent(tag)}`),
+    ...list(`It brings ${count(commit_count, 'commit')}:`, commits),
+    ...list(`It takes ${count(dropped_count, 'commit')} off the branch:`, dropped),
+    ...(diff ? patchText(diff, id) : []),
+    ...(page < pages ? ['', `This is page ${page} of ${pages}. Go on with --page ${page + 1}.`] : []),
   ])
   operator.remark(...notes)
 }
 
-function patchText({ files, page, pages, hasMore, isRedacted }: PatchPage): string[] {
-  const lines = files.flatMap(({ path, facts, rows }) =>
-    rows
-      ? [
-          '',
-          `=== ${[path, ...facts].join(', ')}`,
-          ...rows.map(({ kind, text }) => SIGNS[kind] + text.replace(/\r$/, '')),
-        ]
-      : [],
-  )
-  if (isRedacted) lines.push('', 'Text that looks like a secret is hidden above.')
-  if (page < pages)
-    lines.push('', `This is page ${page} of ${pages}${hasMore ? ' or more' : ''}. Go on with --page ${page + 1}.`)
-  return lines
+function patchText({ files, page, isRedacted }: PatchPage, id: string): string[] {
+  const nameOf = ({ path, facts }: PatchFile): string => [path, ...facts].map(oneLine).join(', ')
+  const listed = files.map((file) => [' ', `+${file.additions} -${file.deletions}`, `page ${file.page}`, nameOf(file)])
+  const textOf = ({ kind, rest, text }: PatchRow): string => (rest ? '>' : SIGNS[kind]) + text.replace(/\r$/, '')
+  return [
+    ...(page === 1 ? ['', `It changes ${count(files.length, 'file')}:`, ...aligned(listed)] : []),
+    ...files.flatMap((file) => {
+      const download = file.blob ? [`To save it: approvals show ${id} --file ${file.blob} > FILE`] : []
+      return file.rows ? ['', `=== ${nameOf(file)}`, ...download, ...file.rows.map(textOf)] : []
+    }),
+    ...(isRedacted ? ['', 'Text that looks like a secret is hidden above.'] : []),
+  ]
 }
 
 export async function approve(operator: Operator, id: string): Promise<void> {

@@ -26,6 +26,8 @@ export interface Options {
   limit?: number
   page?: number
   reason?: string
+  commit?: string
+  file?: string
 }
 
 /** A person at the gateway's host, with a gateway of their own for the length of one command. */

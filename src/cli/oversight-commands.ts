@@ -40,7 +40,12 @@ export function addOversightCommands(program: Command): void {
 
   const worktrees = program.command('worktrees').description("List, release and remove agents' worktrees")
   add(worktrees, 'list', 'Print each with its owner, age, size and unpushed work', 'listWorktrees').option(...repo)
-  add(worktrees, 'release <name>', 'Free one and its branch from their owner', 'releaseWorktree').option(...repo)
+  add(
+    worktrees,
+    'release <name>',
+    'Free one and its branch, or a pushed branch, from their owner',
+    'releaseWorktree',
+  ).option(...repo)
   add(worktrees, 'remove <name>', 'Remove one and keep its branch; undo brings it back', 'removeWorktree').option(
     ...repo,
   )
@@ -49,10 +54,10 @@ export function addOversightCommands(program: Command): void {
   add(approvals, 'list', 'Print those that are open', 'listApprovals')
     .option('--all', 'Print past ones too')
     .option(...repo)
-  add(approvals, 'show <id>', 'Print one with its commits and its diff', 'showApproval').option(
-    '--page <number>',
-    'A further page of a large diff',
-  )
+  add(approvals, 'show <id>', 'Print one with its commits and its diff', 'showApproval')
+    .option('--page <number>', 'A further page of a large request')
+    .option('--commit <id>', 'Only the diff of this commit of it')
+    .option('--file <blob>', 'Print the bytes of a binary file of it')
   add(approvals, 'approve <id>', 'Approve one, and send it', 'approve')
   add(approvals, 'reject <id>', 'Reject one', 'reject').requiredOption('--reason <text>', 'What the agent is told')
 

@@ -54,6 +54,16 @@ export function streamPatch(repo: Repository, comparison: Comparison, contextLin
   return repo.stream('diff', [`--unified=${contextLines}`, ...text, ...diffArguments(repo, comparison)])
 }
 
+/** One character for each byte. Its files come in the order of `listChanges` with renames. */
+export function streamPatchBytes(repo: Repository, from: string, to: string): AsyncGenerator<string> {
+  return repo.stream('diff', ['--unified=3', ...diffArguments(repo, { revisions: [from, to] })], { encoding: 'latin1' })
+}
+
+/** One character for each byte, whatever the blobs hold. */
+export function streamBlobPatch(repo: Repository, oldId: string, id: string): AsyncGenerator<string> {
+  return repo.stream('diff', ['--unified=3', '--text', oldId, id], { encoding: 'latin1' })
+}
+
 /** The files that a comparison may show, without comparing lines. In the working tree that includes those only touched. */
 export async function listChanges(
   repo: Repository,

@@ -8,6 +8,7 @@ import type { Repository } from '../git/repository/repository.js'
 import { commitsBeyond } from '../git/rev-list.js'
 import { findCommit } from '../git/revisions.js'
 import type { Approval } from '../journal/approvals.js'
+import { following } from '../journal/following.js'
 
 /** What a caller asks of one ref of a remote. */
 export interface Wanted {
@@ -98,8 +99,11 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
 
   await fetch(wanted.filter(({ force, ref }) => force && ref.startsWith('refs/heads/')).map(({ ref }) => ref))
   const tips = wanted.flatMap(({ ref, after }) => (after && after !== refs.get(ref) ? after : []))
+  const lastFollowed = home.settings.url && branchRef(following.read(home).branch ?? '')
   const moved = tracking
     .map(({ name, id, symref }) => ({ ref: branchRef(name.slice(prefix.length)), id, symref }))
+    // A deleted branch purges nothing, but the one that a managed clone follows may have been renamed.
+    .map((one) => (one.ref === lastFollowed && !refs.has(one.ref) ? { ...one, ref: defaultRef ?? '' } : one))
     .filter(({ ref, id, symref }) => symref === '' && refs.has(ref) && refs.get(ref) !== id)
   const unseen = [...moved.map(({ ref }) => ref), ...trunkRefs].filter((ref) => !present.has(refs.get(ref) ?? ''))
   if (tips.length > 0 && unseen.some((ref) => refs.has(ref))) {

@@ -92,6 +92,20 @@ export class Desk {
     throw new GatewayError('not_found', [`There is no approval '${id}' in your repositories.`, ...notes].join(' '))
   }
 
+  /** A page of a request. The console and the command show the same, and who may decide sees all that it adds. */
+  async showApproval(client: Client, id: string, choice: { page?: number | undefined; commit?: string | undefined }) {
+    const { repository: repo_path } = await this.findApproval(client, id)
+    const mayDecide = this.allows(client.principal, 'decide', repo_path)
+    const { added, ...view } = await this.ask(client, 'approval', { repo_path, id, ...choice, may_decide: mayDecide })
+    return { ...view, ...added, mayDecide }
+  }
+
+  async download(client: Client, id: string, blob: string): Promise<{ path: string; bytes: Buffer }> {
+    const { repository: repo_path } = await this.findApproval(client, id)
+    const { path, content } = await this.ask(client, 'download', { repo_path, id, blob })
+    return { path, bytes: Buffer.from(content.base64, 'base64') }
+  }
+
   /** Approves and sends. Gives the approval as it stands afterwards. */
   async approve(client: Client, id: string, binding?: string): Promise<ApprovalView> {
     const request = await this.findApproval(client, id)

@@ -379,7 +379,7 @@ hazard('the hooks of a folder that is pushed to', {
     })
   },
   plain: ['-c', 'core.hooksPath=/dev/null', 'push', 'origin', 'topic'],
-  gateway: (repo) => text(repo, 'git_push', { branch: 'topic' }),
+  gateway: async (repo, t) => t.match(await error(repo, 'git_push', { branch: 'topic' }), 'will not skip'),
 })
 
 hazard('the hooks of <folder>.git, when the remote leaves the suffix out', {
@@ -391,7 +391,7 @@ hazard('the hooks of <folder>.git, when the remote leaves the suffix out', {
     repo.commit('Ahead')
   },
   plain: ['push', 'origin', 'main'],
-  gateway: (repo) => text(repo, 'git_push'),
+  gateway: async (repo, t) => t.match(await error(repo, 'git_push'), 'will not skip'),
 })
 
 hazard('core.alternateRefsCommand', {

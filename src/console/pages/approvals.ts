@@ -20,15 +20,26 @@ export function serveApprovals(pages: FastifyInstance, desk: Desk): void {
 
   pages.get<One>('/approvals/:id', async (request, reply) => {
     const [visitor, { id }, commit] = [visitorOf(request), request.params, fieldOf(request, 'commit')]
-    const { repository, summary, principal } = await desk.findApproval(visitor, id)
+    const page = pageOf(request)
+    const view = await desk.showApproval(visitor, id, { page, commit })
+    const { summary, principal } = view.approval
     return render(reply, 'approval', {
       title: summary.charAt(0).toUpperCase() + summary.slice(1),
       section,
-      ...(await desk.ask(visitor, 'approval', { repo_path: repository, id, page: pageOf(request), commit })),
+      ...view,
+      page,
       chosen: commit,
-      mayDecide: desk.allows(request.principal, 'decide', repository),
       isOwn: principal === request.principal.name,
     })
+  })
+
+  pages.get<One>('/approvals/:id/file', async (request, reply) => {
+    const { path, bytes } = await desk.download(visitorOf(request), request.params.id, requiredField(request, 'blob'))
+    const name = path.replace(/^.*\//s, '').replace(/[^\w.-]/g, '_')
+    return reply
+      .type('application/octet-stream')
+      .header('content-disposition', `attachment; filename="${name}"`)
+      .send(bytes)
   })
 
   pages.post<One>('/approvals/:id/approve', async (request, reply) => {

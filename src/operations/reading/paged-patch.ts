@@ -1,21 +1,31 @@
-import { LONG_LINE, type PatchLine, patchLines } from '../../git/patch-lines.js'
+import { type PatchLine, patchLines } from '../../git/patch-lines.js'
 
 export const ROWS_A_PAGE = 800
-const LONGEST_ROW = 4000
+/** A longer line takes several rows, so that none is cut and a page stays small. */
+const LONGEST_ROW = 2000
 const PAGES_AHEAD = 50
+/** Redaction reads this many lines beyond a page, since a secret can span its edge. */
+const LINES_AROUND = 200
 
 export interface PatchRow {
   kind: 'hunk' | 'added' | 'removed' | 'context' | 'remark'
+  /** It goes on with the line of the row before. */
+  rest?: true
   text: string
   /** Its number in the old file and in the new one. */
   before?: number
   after?: number
 }
 
-export interface PatchFile {
+export interface FileHeading {
   path: string
-  /** What git says of it besides its lines, such as `new file mode 100644`. */
+  /** What there is to say besides its lines, such as `new file`. */
   facts: string[]
+  /** The blob of a binary, for a download. */
+  blob?: string | undefined
+}
+
+export interface PatchFile extends FileHeading {
   additions: number
   deletions: number
   /** The page on which it begins. */
@@ -34,96 +44,146 @@ export interface PatchPage {
   files: PatchFile[]
 }
 
-type RedactLines = (chunks: AsyncIterable<string>) => AsyncIterable<string>
+/** A patch is a file's heading, then its lines, and so on. */
+export type PatchItem = FileHeading | PatchRow
 
-/** One page of a patch as rows, with a list of all its files. `folders` is how many leading folders its names have. */
-export async function readPatchPage(
+type RedactLines = (chunks: AsyncIterable<string> | Iterable<string>) => AsyncIterable<string>
+
+export interface Paging {
+  page: number
+  redactLines: RedactLines
+  /** Reads to the end however long that is, so that the list of files is complete. */
+  isComplete?: boolean
+  /** Leaves added lines unredacted, for someone who must judge them. */
+  showsAdded?: boolean
+}
+
+/** A line near the page, and the row at which it begins. */
+type Placed = { line: PatchRow; row: number }
+
+/** One page of a patch as rows, with a list of its files. */
+export async function pagePatch(items: AsyncIterable<PatchItem[]>, paging: Paging): Promise<PatchPage> {
+  const { page, isComplete } = paging
+  const [first, end] = [(page - 1) * ROWS_A_PAGE, page * ROWS_A_PAGE]
+  const pageOf = (row: number): number => Math.floor(row / ROWS_A_PAGE) + 1
+  const result: PatchPage = { page, pages: 1, hasMore: false, isRedacted: false, files: [] }
+  const near = new Map<PatchFile, Placed[]>()
+  let [row, before, after] = [0, 0, 0]
+  reading: for await (const batch of items) {
+    for (const item of batch) {
+      if ('path' in item) {
+        result.hasMore = !isComplete && pageOf(row) > page + PAGES_AHEAD
+        if (result.hasMore) break reading
+        // The heading itself, since its maker may add to it until the next one.
+        const rows = pageOf(row) === page && { rows: [] }
+        result.files.push(Object.assign(item, { additions: 0, deletions: 0, page: pageOf(row++) }, rows))
+        continue
+      }
+      const file = result.files.at(-1) as PatchFile
+      const { kind, text } = item
+      if (kind === 'hunk') [before = 0, after = 0] = /-(\d+).*? \+(\d+)/.exec(text)?.slice(1).map(Number) ?? []
+      if (kind === 'added') file.additions++
+      if (kind === 'removed') file.deletions++
+      if (kind === 'context' || kind === 'removed') item.before = before++
+      if (kind === 'context' || kind === 'added') item.after = after++
+      const next = row + rowsFor(text)
+      if (next > first - LINES_AROUND && row < end + LINES_AROUND) {
+        if (!near.has(file)) near.set(file, [])
+        near.get(file)?.push({ line: item, row })
+      }
+      row = next
+    }
+  }
+  result.pages = pageOf(Math.max(0, row - 1))
+  for (const [file, lines] of near) {
+    for (const { row: at, piece, isHidden } of await redactedRows(lines, paging)) {
+      if (at < first || at >= end) continue
+      file.rows ??= []
+      file.rows.push(piece)
+      result.isRedacted ||= isHidden
+    }
+  }
+  return result
+}
+
+const rowsFor = (text: string): number => Math.max(1, Math.ceil(text.length / LONGEST_ROW))
+
+/** The text of each line goes through redaction without its sign, which a secret of several lines would swallow. */
+async function redactedRows(
+  lines: Placed[],
+  { redactLines, showsAdded }: Paging,
+): Promise<{ row: number; piece: PatchRow; isHidden: boolean }[]> {
+  let all = ''
+  for await (const chunk of redactLines(lines.map(({ line }) => `${line.text}\n`))) all += chunk
+  const redacted = all.split('\n')
+  return lines.flatMap(({ line, row }, at) => {
+    const text = showsAdded && line.kind === 'added' ? line.text : (redacted[at] ?? '')
+    const rows = rowsFor(line.text)
+    // A cut between two halves of a character would lose it.
+    const cut = (part: number): number => {
+      const place = part === rows ? text.length : part * LONGEST_ROW
+      return /[\udc00-\udfff]/.test(text[place] ?? '') ? place - 1 : place
+    }
+    return Array.from({ length: rows }, (_, part) => ({
+      row: row + part,
+      piece: {
+        ...(part === 0 ? line : { kind: line.kind, rest: true as const }),
+        text: text.slice(cut(part), cut(part + 1)),
+      },
+      isHidden: text !== line.text,
+    }))
+  })
+}
+
+/** A line inside a hunk, without its sign and its newline. */
+export function rowOf({ kind, raw, signs }: PatchLine): PatchRow {
+  return {
+    kind: signs === '\\' ? 'remark' : (kind as PatchRow['kind']),
+    text: raw.slice(signs.length).replace(/\n$/, ''),
+  }
+}
+
+/** One page of a patch that git printed. `folders` is how many leading folders its names have. */
+export function readPatchPage(
   patch: AsyncIterable<string>,
   redactLines: RedactLines,
   page: number,
   folders = 1,
 ): Promise<PatchPage> {
-  const result: PatchPage = { page, pages: 1, hasMore: false, isRedacted: false, files: [] }
-  let [rows, before, after, isBinary] = [0, 0, 0, false]
-  const nameIn = (text: string): string => unquoted(text).split('/').slice(folders).join('/')
-  const advance = (): boolean => {
-    result.pages = Math.floor(rows++ / ROWS_A_PAGE) + 1
-    return result.pages === page
-  }
-  for await (const { kind, signs, text, isChanged } of redacted(patch, redactLines)) {
-    if (kind === 'header' && text.startsWith('diff --git ')) {
-      result.hasMore = result.pages > page + PAGES_AHEAD
-      if (result.hasMore) break
-      const names = text.slice('diff --git '.length)
-      const isShown = advance()
-      const path = nameIn(names.slice(Math.ceil(names.length / 2)))
-      result.files.push({
-        path,
-        facts: [],
-        additions: 0,
-        deletions: 0,
-        page: result.pages,
-        ...(isShown && { rows: [] }),
-      })
-      isBinary = false
-      continue
-    }
-    const file = result.files.at(-1)
-    if (!file || isBinary) continue
-    if (kind === 'header') {
-      if (text.startsWith('rename to ')) file.path = unquoted(text.slice('rename to '.length))
-      else if (!/^(index|similarity|---|\+\+\+) /.test(text)) file.facts.push(text)
-      continue
-    }
-    isBinary = text.includes('\0')
-    if (isBinary) {
-      Object.assign(file, { additions: 0, deletions: 0, rows: file.rows && [] })
-      file.facts.push('binary, not shown')
-      continue
-    }
-    if (kind === 'hunk') [before = 0, after = 0] = /-(\d+).*? \+(\d+)/.exec(text)?.slice(1).map(Number) ?? []
-    if (kind === 'added') file.additions++
-    if (kind === 'removed') file.deletions++
-    const row: PatchRow = { kind: signs === '\\' ? 'remark' : (kind as PatchRow['kind']), text: shortened(text) }
-    if (row.kind === 'context' || kind === 'removed') row.before = before++
-    if (row.kind === 'context' || kind === 'added') row.after = after++
-    if (!advance()) continue
-    file.rows ??= []
-    file.rows.push(row)
-    result.isRedacted ||= isChanged
-  }
-  return result
+  return pagePatch(itemsOf(patch, folders), { page, redactLines })
 }
 
-/** The text of each line goes through redaction without its sign, which a secret of several lines would swallow. */
-async function* redacted(
-  patch: AsyncIterable<string>,
-  redactLines: RedactLines,
-): AsyncGenerator<PatchLine & { text: string; isChanged: boolean }> {
-  const waiting: PatchLine[] = []
-  const contentOf = ({ raw, signs }: PatchLine): string => raw.slice(signs.length).replace(/\n$/, '')
-  async function* contents(): AsyncGenerator<string> {
-    for await (const batch of patchLines(patch, LONG_LINE)) {
-      const lines = batch.filter(({ kind }) => kind !== 'rest')
-      for (const line of lines) waiting.push(line)
-      yield lines.map((line) => `${contentOf(line)}\n`).join('')
+async function* itemsOf(patch: AsyncIterable<string>, folders: number): AsyncGenerator<PatchItem[]> {
+  let file: FileHeading | undefined
+  let [isGiven, isBinary] = [true, false]
+  for await (const lines of patchLines(patch)) {
+    const items: PatchItem[] = []
+    for (const line of lines) {
+      const row = rowOf(line)
+      const isStart = line.kind === 'header' && row.text.startsWith('diff --git ')
+      // A heading is complete at its first hunk, or at the next file.
+      if (file && !isGiven && (isStart || line.kind !== 'header')) isGiven = items.push(file) > 0
+      if (isStart) {
+        const names = row.text.slice('diff --git '.length)
+        file = {
+          path: unquoted(names.slice(Math.ceil(names.length / 2)))
+            .split('/')
+            .slice(folders)
+            .join('/'),
+          facts: [],
+        }
+        ;[isGiven, isBinary] = [false, false]
+      } else if (!file || isBinary) continue
+      else if (line.kind !== 'header') {
+        isBinary = row.text.includes('\0')
+        if (isBinary) file.facts.push('binary, not shown')
+        else items.push(row)
+      } else if (row.text.startsWith('rename to ')) file.path = unquoted(row.text.slice('rename to '.length))
+      else if (!/^(index|similarity|---|\+\+\+) /.test(row.text)) file.facts.push(row.text)
     }
+    yield items
   }
-  let unfinished = ''
-  for await (const chunk of redactLines(contents())) {
-    const texts = (unfinished + chunk).split('\n')
-    unfinished = texts.pop() ?? ''
-    for (const [at, line] of waiting.splice(0, texts.length).entries()) {
-      // A header shapes the page, so it is read as git wrote it. Its names are redacted with the whole result.
-      const text = line.kind === 'header' ? contentOf(line) : (texts[at] ?? '')
-      yield { ...line, text, isChanged: text !== contentOf(line) }
-    }
-  }
+  if (file && !isGiven) yield [file]
 }
 
 const unquoted = (name: string): string => name.replace(/^"(.*)"$/, '$1')
-
-function shortened(text: string): string {
-  if (text.length <= LONGEST_ROW) return text
-  return `${text.slice(0, LONGEST_ROW).toWellFormed()} [the rest of this long line is not shown]`
-}

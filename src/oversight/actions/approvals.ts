@@ -1,10 +1,7 @@
 import { createHash } from 'node:crypto'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
-import { streamPatch } from '../../git/diff.js'
-import { countCommits, listCommits } from '../../git/log.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { emptyTree, findCommit } from '../../git/revisions.js'
 import {
   type Approval,
   type ApprovalState,
@@ -14,7 +11,6 @@ import {
   stateOf,
 } from '../../journal/approvals.js'
 import { MERGES, TRANSFERS } from '../../journal/locks.js'
-import { readPatchPage } from '../../operations/reading/paged-patch.js'
 import { noteUnsent, planApproved } from '../../operations/remotes/carry-out.js'
 import { describeRequest, describeState } from '../../outgoing/approval-text.js'
 import type { ToolContext } from '../../tools/context.js'
@@ -22,15 +18,14 @@ import { defineJob } from '../../tools/job.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { labelOf } from '../../writes/ownership.js'
 import { defineAction } from './define.js'
-import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
+import { fromEach, nameOf, RepositoryFilter } from './shared.js'
 
-const MOST_COMMITS = 250
 const OPEN: ApprovalState[] = ['pending', 'approved', 'sending']
-const Id = text("The approval's id")
+export const Id = text("The approval's id")
 
 export type ApprovalView = ReturnType<typeof viewOf>
 
-function viewOf(repo: Repository, approval: Approval) {
+export function viewOf(repo: Repository, approval: Approval) {
   const { id, requester, decision, action, remote, ref, commit, tip, pull, reasons, requested, expires } = approval
   return {
     id,
@@ -48,6 +43,8 @@ function viewOf(repo: Repository, approval: Approval) {
     decided: decision?.time,
     reason: decision?.reason,
     problem: approval.problem,
+    successor: approval.successor,
+    along: approval.along,
     binding: bindingOf(approval),
   }
 }
@@ -58,7 +55,7 @@ function bindingOf({ id, requester, action, remote, ref, commit, tip, pull }: Ap
   return createHash('sha256').update(JSON.stringify(bound)).digest('hex').slice(0, 32)
 }
 
-function requireApproval(repo: Repository, id: string): Approval {
+export function requireApproval(repo: Repository, id: string): Approval {
   const approval = readApproval(repo, id)
   if (approval) return approval
   throw new GatewayError('not_found', `There is no approval '${id}' in ${nameOf(repo)}.`)
@@ -83,43 +80,6 @@ export const listApprovals = defineAction({
       open: all.filter(({ status }) => OPEN.includes(status)),
       past: past.slice(0, max_past),
       past_count: past.length,
-    }
-  },
-})
-
-/** Show an approval's commits, and a page of its diff or of one commit's. */
-export const showApproval = defineAction({
-  effect: 'read',
-  oversight: 'view',
-  input: Type.Object({ repo_path: RepoPath, id: Id, page: PageNumber, commit: optionalText('One of its commits') }),
-  async run({ id, page = 1, commit: chosen }, { repo, redactLines, note }) {
-    const approval = requireApproval(repo, id)
-    const { action, bases } = approval
-    const shown = { approval: viewOf(repo, approval), commits: [], commit_count: 0, dropped: [], diff: undefined }
-    const [head, tip] = await Promise.all([approval.commit, approval.tip].map((one) => one && findCommit(repo, one)))
-    if ((approval.commit && !head) || (approval.tip && !tip)) {
-      note('Its commits are no longer kept.')
-      return shown
-    }
-    const list = async (revisions: string[], maxCount: number) =>
-      (await listCommits(repo, { revisions, maxCount })).map(({ id, parents, authorName, authorDate, ...rest }) => ({
-        ...{ id, parents: parents.split(' ').filter(Boolean), author: authorName, date: authorDate },
-        ...{ subject: rest.subject.slice(0, 1000), message: rest.message.slice(0, 10_000).trimEnd() },
-      }))
-    const others = head ? [head] : [`--exclude=*/${approval.ref.slice('refs/heads/'.length)}`, '--remotes']
-    const dropped = tip && (action === 'replace' || !head) ? await list([tip, '--not', ...others], MOST_COMMITS) : []
-    if (!head) return { ...shown, dropped }
-    const range = [head, '--not', ...bases]
-    const commits = await list(range, MOST_COMMITS)
-    const one = chosen === undefined ? undefined : commits.find((commit) => commit.id === chosen)
-    if (chosen !== undefined && !one) throw new GatewayError('not_found', 'That commit is not part of this approval.')
-    const revisions = [(one ? one.parents[0] : bases[0]) ?? emptyTree(repo), one?.id ?? head]
-    return {
-      ...shown,
-      commits,
-      dropped,
-      commit_count: await countCommits(repo, { revisions: range }),
-      diff: await readPatchPage(streamPatch(repo, { revisions, asText: true }), redactLines, page),
     }
   },
 })

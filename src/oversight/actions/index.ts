@@ -1,5 +1,6 @@
 import { listActivity, showWrite, undoWrite } from './activity.js'
-import { closeApproval, decideApproval, listApprovals, sendApproval, showApproval } from './approvals.js'
+import { downloadFromApproval, showApproval } from './approval-view.js'
+import { closeApproval, decideApproval, listApprovals, sendApproval } from './approvals.js'
 import { resyncRepository, showRepository, surveyRepositories } from './repositories.js'
 import { listWorktrees, releaseWorktree, removeWorktree } from './worktrees.js'
 
@@ -7,6 +8,7 @@ import { listWorktrees, releaseWorktree, removeWorktree } from './worktrees.js'
 export const OVERSIGHT = {
   approvals: listApprovals,
   approval: showApproval,
+  download: downloadFromApproval,
   decide: decideApproval,
   close: closeApproval,
   send: sendApproval,

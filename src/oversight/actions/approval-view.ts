@@ -1,0 +1,116 @@
+import { Type } from 'typebox'
+import { GatewayError } from '../../errors.js'
+import { listBeyond } from '../../git/brought.js'
+import { commitChanges } from '../../git/diff.js'
+import { listCommitIds, streamListed } from '../../git/log.js'
+import { readBlobBytes } from '../../git/objects.js'
+import type { Repository } from '../../git/repository/repository.js'
+import { emptyTree, findCommit } from '../../git/revisions.js'
+import { readTag } from '../../git/tag.js'
+import type { Approval } from '../../journal/approvals.js'
+import { pagePatch } from '../../operations/reading/paged-patch.js'
+import { wholeChange } from '../../operations/reading/whole-change.js'
+import { keepVerbatim } from '../../output/verbatim.js'
+import { optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
+import { Id, requireApproval, viewOf } from './approvals.js'
+import { defineAction } from './define.js'
+import { PageNumber } from './shared.js'
+
+const COMMITS_A_PAGE = 250
+
+export interface CommitView {
+  id: string
+  parents: string[]
+  author: string
+  date: string
+  subject: string
+  message: string
+}
+
+async function pageOfCommits(repo: Repository, ids: string[], page: number): Promise<CommitView[]> {
+  // A list that fits on one page stands on every page of the diff.
+  const start = ids.length > COMMITS_A_PAGE ? (page - 1) * COMMITS_A_PAGE : 0
+  const views: CommitView[] = []
+  for await (const batch of streamListed(repo, ids.slice(start, start + COMMITS_A_PAGE))) {
+    for (const { id, parents, authorName: author, authorDate: date, subject, message } of batch)
+      views.push({ id, parents: parents.split(' ').filter(Boolean), author, date, subject, message: message.trimEnd() })
+  }
+  return views
+}
+
+/** The annotated tags between a ref and its commit, as git stores them. */
+async function tagsOf(repo: Repository, id: string, commit: string): Promise<string[]> {
+  if (id === commit) return []
+  const tag = await readTag(repo, id)
+  return [tag.trimEnd(), ...(await tagsOf(repo, /^object (\w+)/.exec(tag)?.[1] ?? commit, commit))]
+}
+
+function droppedRange({ action, ref, tip }: Approval, head: string | undefined): string[] | undefined {
+  if (!tip || (action !== 'replace' && action !== 'delete')) return undefined
+  return [tip, '--not', ...(head ? [head] : [`--exclude=*/${ref.slice('refs/heads/'.length)}`, '--remotes'])]
+}
+
+/** Show all of a request, a page at a time: its commits, and its diff or one commit's. */
+export const showApproval = defineAction({
+  effect: 'read',
+  oversight: 'view',
+  input: Type.Object({
+    repo_path: RepoPath,
+    id: Id,
+    page: PageNumber,
+    commit: optionalText('One of its commits'),
+    may_decide: optionalFlag('Set by the desk. Nothing that the request adds is masked then'),
+  }),
+  async run({ id, page = 1, commit: chosen, may_decide }, { repo, redactLines, note }) {
+    const approval = requireApproval(repo, id)
+    const [head, tip] = await Promise.all(
+      [approval.commit, approval.tip].map(async (one) => (one ? findCommit(repo, one) : undefined)),
+    )
+    const isKept = Boolean(head) === Boolean(approval.commit) && Boolean(tip) === Boolean(approval.tip)
+    if (!isKept) note('Its commits are no longer kept.')
+    const list = async (revisions: string[] | undefined): Promise<string[]> =>
+      isKept && revisions ? listCommitIds(repo, { revisions }) : []
+    const [ids, droppedIds] = [
+      await list(head ? [head, '--not', ...approval.bases] : undefined),
+      await list(droppedRange(approval, head)),
+    ]
+    if (chosen !== undefined && !ids.includes(chosen))
+      throw new GatewayError('not_found', 'That commit is not part of this approval.')
+    const from = (chosen ? await findCommit(repo, `${chosen}^`) : approval.bases[0]) ?? emptyTree(repo)
+    const paging = { page, redactLines, isComplete: true, showsAdded: may_decide }
+    const diff =
+      isKept && head ? await pagePatch(wholeChange(repo, from, chosen ?? head, chosen ? [] : ids), paging) : undefined
+    const pages = Math.max(
+      diff?.pages ?? 1,
+      ...[ids, droppedIds].map(({ length }) => Math.ceil(length / COMMITS_A_PAGE)),
+    )
+    const added = {
+      tags: isKept && head && approval.commit ? await tagsOf(repo, approval.commit, head) : [],
+      commits: await pageOfCommits(repo, ids, page),
+      diff: diff && { ...diff, pages },
+    }
+    return {
+      approval: viewOf(repo, approval),
+      head,
+      pages,
+      commit_count: ids.length,
+      dropped_count: droppedIds.length,
+      dropped: await pageOfCommits(repo, droppedIds, page),
+      added: may_decide ? keepVerbatim(added) : added,
+    }
+  },
+})
+
+/** Give the bytes of a file that a request adds, changes or deletes. They cannot be redacted, so it is for those who decide. */
+export const downloadFromApproval = defineAction({
+  effect: 'read',
+  oversight: 'approve',
+  input: Type.Object({ repo_path: RepoPath, id: Id, blob: text("The file's blob id") }),
+  async run({ id, blob }, { repo }) {
+    const { commit, bases } = requireApproval(repo, id)
+    const commits = commit ? [...(await listBeyond(repo, [commit], bases.slice(0, 1))).commits.keys()] : []
+    const file = (await commitChanges(repo, commits)).find((change) => change.id === blob || change.oldId === blob)
+    if (!file) throw new GatewayError('not_found', 'That file is not part of this approval.')
+    return { path: file.path, content: keepVerbatim({ base64: (await readBlobBytes(repo, blob)).toString('base64') }) }
+  },
+})

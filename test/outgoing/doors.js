@@ -1,0 +1,21 @@
+import { web } from '../upkeep/clones.js'
+
+/** The agent's commit is put on a branch of the managed clone, and `git_push` sends it. */
+export function toolDoor({ clone, ...clients }, work) {
+  return async ({ who, ref, id, force }) => {
+    if (id)
+      work.git(
+        'push',
+        '--quiet',
+        '--force',
+        '--receive-pack=git -c receive.denyCurrentBranch=ignore receive-pack',
+        clone.path,
+        `${id}:${ref}`,
+      )
+    const [, kind, name] = /^refs\/(heads|tags)\/(.*)/.exec(ref)
+    const args = kind === 'tags' ? { tag: name } : { branch: name, force_with_lease: force, delete: id === null }
+    const { isError, text, _meta } = await clients[who].call('git_push', { ...web, ...args })
+    const approval = _meta?.code === 'approval_pending' ? _meta.approval_id : undefined
+    return { verdict: approval ? 'waits' : isError ? 'refused' : 'sent', approval, text }
+  }
+}
