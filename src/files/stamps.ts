@@ -1,7 +1,9 @@
 import { lstatSync, readFileSync, type Stats, statSync } from 'node:fs'
 
 /** File times are coarse, so a file this fresh can change again without its times changing. */
-const SETTLE_MS = 15
+export const SETTLE_MS = 15
+
+export const isSettled = (stats: Stats, time: number): boolean => stats.ctimeMs < time - SETTLE_MS
 
 /** What is at a path, without following a final link; undefined when nothing is. */
 export function entryAt(path: string | Buffer): Stats | undefined {
@@ -40,7 +42,7 @@ export class Stamps {
   add(...paths: string[]): this {
     for (const path of paths) {
       const stats = followed(path)
-      const settled = stats.every((entry) => entry.isDirectory() || entry.ctimeMs < this.#since - SETTLE_MS)
+      const settled = stats.every((entry) => entry.isDirectory() || isSettled(entry, this.#since))
       this.#stamps.set(path, settled ? describe(stats) : 'unsettled')
     }
     return this
@@ -56,7 +58,7 @@ export class Stamps {
 export function listingStamp(directory: string): string | undefined {
   const stats = entryAt(directory)
   if (!stats) return ''
-  return stats.ctimeMs < Date.now() - SETTLE_MS ? `${stats.ino}:${stats.ctimeMs}` : undefined
+  return isSettled(stats, Date.now()) ? `${stats.ino}:${stats.ctimeMs}` : undefined
 }
 
 function followed(path: string): Stats[] {
@@ -73,6 +75,9 @@ function describe(entries: Stats[]): string {
 
 /** Changes when the file or link at a path is written, replaced or removed. A folder counts as nothing. */
 export function fileStamp(path: string): string {
-  const stats = entryAt(path)
+  return stampOf(entryAt(path))
+}
+
+export function stampOf(stats: Stats | undefined): string {
   return stats && !stats.isDirectory() ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.mode}` : ''
 }

@@ -10,7 +10,7 @@ import { joinFields } from './process/records.js'
 import { literal, literalPath, repositoryPath } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'
 import { requirePlain } from './revisions.js'
-import { isUnstaged, isUntracked, readStatus } from './status.js'
+import { describeWithheld, isUnstaged, isUntracked, readStatus } from './status.js'
 import { holdsNewWork } from './submodule-pointers.js'
 
 export interface Staging {
@@ -38,7 +38,8 @@ export async function planStaging(repo: Repository, pathspecs: string[]): Promis
   const named = pathspecs.flatMap((pathspec) => literalPath(pathspec) ?? [])
   if (named.length === pathspecs.length && (await areOrdinaryFiles(repo, named)))
     return { pathspecs, areTracked: true, changed: named, files: named, conflicted: [], leftOut: [] }
-  const all = (await readStatus(repo, pathspecs)).entries.filter((entry) => isUntracked(entry) || isUnstaged(entry))
+  const { entries: listed, withheld } = await readStatus(repo, pathspecs)
+  const all = listed.filter((entry) => isUntracked(entry) || isUnstaged(entry))
   // Git would record a nested repository as a submodule that nobody can clone.
   const nested = all.map(({ path }) => path).filter((path) => path.endsWith('/'))
   const stayed: string[] = []
@@ -50,19 +51,25 @@ export async function planStaging(repo: Repository, pathspecs: string[]): Promis
     nested.length > 0 && `Left out, being repositories of their own: ${listSome(nested)}`,
     stayed.length > 0 &&
       `Left out, since nothing new was committed in these submodules: ${listSome(stayed)}. To move one's pointer to what it has checked out, name it.`,
+    withheld.length > 0 && describeWithheld(withheld),
     await describeHiddenChanges(repo, pathspecs),
     await describeSubmoduleEdits(repo, pathspecs),
   ].filter((sentence) => typeof sentence === 'string')
   for (const sentence of leftOut) repo.context.note(sentence)
   const entries = all.filter(({ path }) => !path.endsWith('/') && !stayed.includes(path))
+  const changed = entries.map(({ path }) => path)
   return {
-    pathspecs: [
-      ...(pathspecs.length > 0 ? pathspecs : ['.']),
-      ...[...nested.map((path) => path.slice(0, -1)), ...stayed].map((path) => `:(exclude,literal)${path}`),
-    ],
+    // A private folder can hold too many files to exclude each, so the others are named instead.
+    pathspecs:
+      withheld.length > 0
+        ? changed.map(literal)
+        : [
+            ...(pathspecs.length > 0 ? pathspecs : ['.']),
+            ...[...nested.map((path) => path.slice(0, -1)), ...stayed].map((path) => `:(exclude,literal)${path}`),
+          ],
     leftOut,
     conflicted: entries.filter((entry) => entry.conflicted).map(({ path }) => path),
-    changed: entries.map(({ path }) => path),
+    changed,
     files: entries.filter(({ code }) => code[1] !== 'D').map(({ path }) => path),
   }
 }
@@ -83,6 +90,8 @@ async function areOrdinaryFiles(repo: Repository, paths: string[]): Promise<bool
 
 /** With `areTracked` git looks for no new files, and so does not refuse a tracked one in an ignored folder. */
 export async function stage(repo: Repository, pathspecs: string[], areTracked = false): Promise<void> {
+  // Git takes an empty list for everything.
+  if (pathspecs.length === 0) return
   await repo.run(
     'add',
     [areTracked ? '--update' : '--all', '--sparse', '--pathspec-from-file=-', '--pathspec-file-nul'],

@@ -1,4 +1,5 @@
 import { GatewayError } from '../errors.js'
+import { withoutPrivate } from './files/private-files.js'
 import { splitFields } from './process/records.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
@@ -32,7 +33,7 @@ export async function filesMatching(
     splitFields(await repo.text('grep', [...how, ...where, '--', pathspec(path)], { okCodes: [1], env }).catch(explain))
   if (commit) return (await grep(commit)).map((name) => name.slice(commit.length + 1))
   // `--untracked` alone misses a tracked file that an ignore rule matches.
-  return [...new Set((await Promise.all([grep(), grep('--untracked')])).flat())].sort()
+  return withoutPrivate(repo, [...new Set((await Promise.all([grep(), grep('--untracked')])).flat())].sort())
 }
 
 function explain(error: unknown): never {

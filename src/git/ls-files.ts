@@ -1,3 +1,4 @@
+import { withoutPrivate } from './files/private-files.js'
 import { splitFields } from './process/records.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
@@ -9,7 +10,7 @@ export async function listWorkingFiles(repo: Repository, path: PathChoice): Prom
     splitFields(await repo.text('ls-files', ['-z', '--deduplicate', ...which, '--', pathspec(path)]))
   const [present, deleted] = await Promise.all([list('--cached', '--others', '--exclude-standard'), list('--deleted')])
   const gone = new Set(deleted)
-  return present.filter((name) => !gone.has(name)).sort()
+  return (await withoutPrivate(repo, present)).filter((name) => !gone.has(name)).sort()
 }
 
 /** The index's names under a path, whether or not they are on disk. */
@@ -19,7 +20,6 @@ export async function listTrackedFiles(repo: Repository, path: PathChoice): Prom
 
 /** Without ignored files. */
 export async function listUntrackedFiles(repo: Repository, paths: PathChoice[]): Promise<string[]> {
-  return splitFields(
-    await repo.text('ls-files', ['-z', '--others', '--exclude-standard', '--', ...paths.map(pathspec)]),
-  )
+  const text = await repo.text('ls-files', ['-z', '--others', '--exclude-standard', '--', ...paths.map(pathspec)])
+  return withoutPrivate(repo, splitFields(text))
 }

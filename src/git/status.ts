@@ -1,3 +1,5 @@
+import { listSome } from '../output/text.js'
+import { privacyTest, readPrivateFiles } from './files/private-files.js'
 import { splitFields } from './process/records.js'
 import type { Repository } from './repository/repository.js'
 
@@ -19,6 +21,8 @@ export interface Status {
   /** Undefined before the first commit. */
   head: string | undefined
   entries: StatusEntry[]
+  /** The untracked files that are left out of `entries`, since they were ignored until a caller changed the rules. */
+  withheld: string[]
 }
 
 /** How many fields stand before the path in each kind of porcelain v2 line. */
@@ -26,7 +30,7 @@ const FIELDS_BEFORE_PATH: Record<string, number> = { '1': 8, '2': 9, u: 10, '?':
 const FILE_MODE = /^1[02]0\d{3}$/
 
 function parseStatus(text: string): Status {
-  const status: Status = { branch: undefined, head: undefined, entries: [] }
+  const status: Status = { branch: undefined, head: undefined, entries: [], withheld: [] }
   const lines = splitFields(text).values()
   for (const line of lines) {
     const words = line.split(' ')
@@ -61,13 +65,26 @@ export async function readStatus(
     `--untracked-files=${untracked}`,
     '--renames',
   ]
-  return parseStatus(await repo.text('status', [...format, '--', ...pathspecs]))
+  const status = parseStatus(await repo.text('status', [...format, '--', ...pathspecs]))
+  const isPrivate = privacyTest(repo)
+  if (!isPrivate) return status
+  const withheld = new Set(status.entries.filter((entry) => isUntracked(entry) && isPrivate(entry.path)))
+  return {
+    ...status,
+    entries: status.entries.filter((entry) => !withheld.has(entry)),
+    withheld: pathsOf([...withheld]),
+  }
 }
 
 export function streamLongStatus(repo: Repository): AsyncGenerator<string> {
   repo.requireWorkTree()
+  const { paths } = readPrivateFiles(repo)
+  if (paths.length > 0) repo.context.note(describeWithheld(paths))
   return repo.stream('status', ['--long', '--untracked-files=normal'])
 }
+
+export const describeWithheld = (paths: string[]): string =>
+  `Ignored before the rules changed, and so neither read nor committed until a person adds them: ${listSome(paths)}`
 
 export const isUntracked = ({ code }: StatusEntry): boolean => code === '??'
 export const isStaged = (entry: StatusEntry): boolean => !entry.conflicted && !' ?'.includes(entry.code.charAt(0))

@@ -70,3 +70,8 @@ export async function clearMarks(repo: Repository, marked: Record<keyof typeof M
     })
   }
 }
+
+/** Has git write the index anew, in this version, and split or sparse if the repository is set up so. */
+export async function rewriteIndex(repo: Repository, version: number): Promise<void> {
+  await repo.run('update-index', [`--index-version=${version}`, '--force-write-index'])
+}

@@ -3,6 +3,8 @@ import { createReadStream, readFileSync, readlinkSync, type Stats } from 'node:f
 import { dirname, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { entryAt } from '../files/stamps.js'
+import { isTrue } from '../git/files/config.js'
+import { encodeName, type IndexFile } from '../git/files/index-file.js'
 import type { Repository } from '../git/repository/repository.js'
 
 /** A file's raw bytes and mode. The id is that of a git blob, so content that git has need not be copied. */
@@ -57,4 +59,23 @@ export async function blobIdOfFile(repo: Repository, path: string, stats: Stats)
     hash.update(chunk)
   }
   return hash.digest('hex')
+}
+
+/** What the index has for a path, read as `latin1`, if that calls for a file. */
+export function versionInIndex(index: IndexFile, name: string): FileVersion | null {
+  const [entry] = index.at(name) ?? []
+  return entry?.stage === 0 && !entry.skipped ? { mode: Number.parseInt(entry.mode, 8), id: entry.id } : null
+}
+
+/** Whether a file has this blob's bytes and, where git tracks it, its executable bit. */
+export function isVersion(repo: Repository, found: FileVersion, wanted: FileVersion): boolean {
+  const tracksMode = isTrue(repo.config.get('core.filemode') ?? 'true') && wanted.mode !== LINK_MODE
+  return found.id === wanted.id && (!tracksMode || (found.mode & 0o100) === (wanted.mode & 0o100))
+}
+
+/** Whether a file holds nothing that its entry lacks. In a sparse checkout, one that should be absent never does. */
+export function matchesEntry(repo: Repository, found: FileVersion, index: IndexFile, path: string): boolean {
+  const [entry] = index.at(encodeName(path)) ?? []
+  if (entry?.stage !== 0 || (entry.skipped && repo.isSparse)) return false
+  return isVersion(repo, found, { mode: Number.parseInt(entry.mode, 8), id: entry.id })
 }

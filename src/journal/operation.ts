@@ -1,9 +1,13 @@
 import { relative } from 'node:path'
 import { OvertakenError } from '../errors.js'
+import { IndexFile } from '../git/files/index-file.js'
 import { markedAction } from '../git/files/reflog.js'
+import { workingBranch } from '../git/repository/in-progress.js'
 import type { Repository } from '../git/repository/repository.js'
+import { headCommit } from '../git/revisions.js'
 import type { Change, Kind } from './changes.js'
 import { combined, ofKind, SYMBOLIC } from './changes.js'
+import { type FileVersion, readVersions } from './file-versions.js'
 import { removeHalfMadeWorktree } from './half-made.js'
 import type { IndexLock } from './index-lock.js'
 import type { Intent } from './intent.js'
@@ -12,9 +16,12 @@ import type { OperationRecord } from './operation-log.js'
 import { newOperationId, removeOperation, writeOperation } from './operation-log.js'
 import { learnRefMoves, markOf } from './own-refs.js'
 import type { Signature } from './owners.js'
+import { withPinnedHead } from './pinned-head.js'
 import type { PlannedChanges } from './planned-changes.js'
 import { isSymbolic } from './present.js'
+import { Privacy } from './privacy.js'
 import { saveBefore } from './save.js'
+import { SetAside } from './set-aside.js'
 import type { Evidence } from './settle.js'
 import { closeRecord, findOwnChanges } from './settle.js'
 import { Snapshot } from './snapshot.js'
@@ -38,6 +45,8 @@ export class Operation {
   readonly repo: Repository
   readonly record: OperationRecord
   readonly snapshot: Snapshot
+  readonly aside: SetAside
+  readonly #privacy: Privacy
   readonly #start: OperationStart
   readonly #worktree: Repository
   readonly #evidence: Evidence
@@ -47,7 +56,15 @@ export class Operation {
     const now = Date.now()
     this.#worktree = repo
     this.#start = start
-    this.#evidence = { done: [], begun: [], ranGit: false, movedRefs: false, heldIndex: true, ranToItsEnd: true }
+    this.#evidence = {
+      done: [],
+      begun: [],
+      ranGit: false,
+      wroteFiles: false,
+      movedRefs: false,
+      heldIndex: true,
+      ranToItsEnd: true,
+    }
     this.repo = index?.work ?? repo
     this.record = {
       id: newOperationId(now),
@@ -67,6 +84,8 @@ export class Operation {
       undoes,
     }
     this.snapshot = new Snapshot(repo, this.record.id)
+    this.aside = new SetAside(repo, this.snapshot)
+    this.#privacy = new Privacy(repo)
   }
 
   static async begin(repo: Repository, start: OperationStart): Promise<Operation> {
@@ -77,6 +96,7 @@ export class Operation {
       snapshot.create()
       start.index?.startFrom()
       Object.assign(record, await saveBefore(repo, record.id, start.planned, start.maxSnapshotBytes))
+      await operation.#privacy.guard(start.planned.files ?? [])
       writeOperation(repo, record)
       return operation
     } catch (error) {
@@ -113,6 +133,21 @@ export class Operation {
     }
   }
 
+  /** Takes one such step for each change. `act` gives false for one that it passes over. */
+  async steps<Of extends Change>(changes: Of[], act: (change: Of) => Promise<boolean>): Promise<void> {
+    this.#start.intent.add({ steps: changes })
+    for (const change of changes) if (await act(change)) this.#evidence.done.push(change)
+  }
+
+  /** Saves files that the plan did not foresee, and gives the versions of those that exist. */
+  async saveFiles(names: string[]): Promise<Map<string, FileVersion>> {
+    if (names.length === 0) return new Map()
+    const { repo } = this
+    await this.#privacy.guard(names)
+    const saver = this.snapshot.fileSaver(this.#start.maxSnapshotBytes, await IndexFile.read(repo))
+    return readVersions(repo, repo.top, names, saver)
+  }
+
   /** Notes changes that git has reported as its own. */
   claim(changes: Change[]): Promise<void> {
     return this.step(changes, () => {})
@@ -120,18 +155,43 @@ export class Operation {
 
   /**
    * Runs a git that writes files or merge state by itself. With `action` it may move refs too, and its reflog
-   * entries tell which.
+   * entries tell which. `scratch` is the repository with a scratch tree, if git is to write its files there.
    */
-  async runGit<Result>(action: string | undefined, run: (repo: Repository) => Promise<Result>): Promise<Result> {
+  async runGit<Result>(
+    action: string | undefined,
+    run: (repo: Repository) => Promise<Result>,
+    scratch?: Repository,
+  ): Promise<Result> {
     const { repo, record } = this
+    const git = scratch ?? repo
+    const branch = action && (await this.#requireBranch())
     this.#start.intent.add({ runsGit: true })
     this.#evidence.ranGit = true
-    if (action === undefined) return run(repo)
+    this.#evidence.wroteFiles ||= !scratch
+    if (action === undefined) return run(git)
     this.#evidence.movedRefs = true
-    const result = await run(repo.withReflogAction(markedAction(action, markOf(record))))
-    await this.claim(await learnRefMoves(repo, record, this.known('ref')))
+    const marked = git.withReflogAction(markedAction(action, markOf(record)))
+    // A rebase moves HEAD itself, and the hooks of a merge look for its state in the usual place.
+    const canPin = action.startsWith('commit') || (scratch && action !== 'rebase')
+    const result = await (branch && canPin ? withPinnedHead(marked, branch, run) : run(marked))
+    const moves = await learnRefMoves(repo, record, this.known('ref'))
+    await this.claim(moves)
     this.#evidence.movedRefs = false
+    // Someone has switched branches, and the files and the index would not fit the one that HEAD is on now.
+    const isStray = moves.some(({ name }) => name !== 'HEAD' && name !== branch)
+    if (
+      isStray ||
+      ((await workingBranch(repo)) !== branch && (moves.length === 0 || (await headCommit(repo)) !== this.head))
+    )
+      throw new OvertakenError('HEAD')
     return result
+  }
+
+  /** The branch that the write was checked for, provided that git would still move that one. */
+  async #requireBranch(): Promise<string | undefined> {
+    const branch = await workingBranch(this.repo)
+    if (branch !== this.#start.planned.refs?.[0]) throw new OvertakenError('HEAD')
+    return branch
   }
 
   /** Goes on from a scratch index that was prepared before the lock was taken. */
@@ -149,18 +209,24 @@ export class Operation {
     const repo = this.#worktree
     if (gitWasKilled)
       await removeLeftovers(repo, record, this.#evidence.begun, { started: intent.started, lastSeen: Date.now() })
+    await this.aside.release()
     if (status === 'failed') removeHalfMadeWorktree(repo, record)
     const ranToItsEnd = !gitWasKilled && (status === 'done' || isStopped)
     if (status === 'done') index?.publish()
     const found = await findOwnChanges(status === 'done' ? repo : this.repo, record, { ...this.#evidence, ranToItsEnd })
+    found.unclaimed.push(...this.aside.rescued)
     // Until it is published, nobody has seen the index.
     const isUnseen = status === 'failed' && !isStopped && found.changes.every(({ kind }) => kind === 'entry')
     const isIdle = isUnseen || found.changes.length === 0
-    if (isIdle && !keepIfIdle && !(gitWasKilled && found.unclaimed.length > 0)) {
+    if (!isUnseen) index?.publish()
+    await this.#privacy.settle(ofKind(found.changes, 'file').map(({ name }) => name)).catch(() => {
+      // The write has happened. More files stay private than need to.
+    })
+    const holdsWork = this.aside.rescued.length > 0 || (gitWasKilled && found.unclaimed.length > 0)
+    if (isIdle && !keepIfIdle && !holdsWork) {
       removeOperation(repo, record.id)
       return false
     }
-    if (!isUnseen) index?.publish()
     await closeRecord(repo, record, status, isUnseen ? { ...found, changes: [] } : found)
     if (status === 'done' && record.worktreeHead)
       await thinStowedWorktree(repo, record, record.worktreeHead).catch(() => {

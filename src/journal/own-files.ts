@@ -1,7 +1,6 @@
 import { foldersOf } from '../files/paths.js'
 import { findObject } from '../git/caches/resolver.js'
 import { GITLINK_MODE } from '../git/diff.js'
-import { isTrue } from '../git/files/config.js'
 import { decodeName, encodeName, type IndexFile } from '../git/files/index-file.js'
 import { idsIfStaged } from '../git/hash-object.js'
 import { listTree } from '../git/objects.js'
@@ -9,7 +8,7 @@ import type { Repository } from '../git/repository/repository.js'
 import type { Change } from './changes.js'
 import { differs } from './changes.js'
 import type { FileVersion } from './file-versions.js'
-import { LINK_MODE } from './file-versions.js'
+import { isVersion, LINK_MODE, versionInIndex } from './file-versions.js'
 import type { OperationRecord } from './operation-log.js'
 import { readPresent } from './present.js'
 
@@ -41,8 +40,7 @@ export async function learnFileWrites(
   const inIndex = (name: string): FileVersion | null => versionInIndex(index.after, encodeName(name))
   const wasTracked = (name: string): boolean => index.before.at(encodeName(name)) !== null
   const holds = (found: FileVersion | null, wanted: FileVersion | null | undefined): boolean =>
-    wanted !== undefined &&
-    (found === null || wanted === null ? found === wanted : found.id === wanted.id && hasMode(repo, found, wanted))
+    wanted !== undefined && (found === null || wanted === null ? found === wanted : isVersion(repo, found, wanted))
 
   const proved = new Set<string>()
   const prove = async (versionsOf: (name: string) => (FileVersion | null)[]): Promise<void> => {
@@ -63,7 +61,7 @@ export async function learnFileWrites(
   }
   await prove((name) => [inIndex(name)])
   if (proved.size < differing.length) {
-    const trees = await readTrees(repo, ['AUTO_MERGE', ...(record.sources ?? [])])
+    const trees = await readTrees(repo, ['AUTO_MERGE', ...(ranToItsEnd ? ['HEAD'] : []), ...(record.sources ?? [])])
     await prove((name) => trees.map((tree) => tree.get(name) ?? null))
   }
 
@@ -83,16 +81,6 @@ function asClean(name: string, { before, after }: IndexPair): Change<'file'>[] {
   if ([before, after].some((index) => index.at(name)?.some(({ mode }) => mode === GITLINK_MODE))) return []
   const version = versionInIndex(before, name)
   return [{ kind: 'file', name: decodeName(name), before: version, after: version }]
-}
-
-function versionInIndex(index: IndexFile, name: string): FileVersion | null {
-  const [entry] = index.at(name) ?? []
-  return entry?.stage === 0 && !entry.skipped ? { mode: Number.parseInt(entry.mode, 8), id: entry.id } : null
-}
-
-function hasMode(repo: Repository, found: FileVersion, wanted: FileVersion): boolean {
-  const isTracked = isTrue(repo.config.get('core.filemode') ?? 'true') && wanted.mode !== LINK_MODE
-  return !isTracked || (found.mode & 0o100) === (wanted.mode & 0o100)
 }
 
 async function readTrees(repo: Repository, names: string[]): Promise<Map<string, FileVersion>[]> {

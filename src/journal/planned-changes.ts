@@ -15,6 +15,8 @@ export interface PlannedChanges {
   staged?: string[] | undefined
   /** The commits from which git will check `files` out. */
   incoming?: string[]
+  /** It applies one commit after another, so only their outcome shows which of `files` are written. */
+  replays?: boolean
   /** It leaves HEAD on this branch, or with `HEAD` detached. */
   checksOut?: string
   /** The absolute path of a linked worktree that will be made or removed. */

@@ -16,7 +16,10 @@ import { TRANSFERS, tryTakeLock, worktreeLockName } from './locks.js'
 import { readOperation, removeOperation, writeOperation } from './operation-log.js'
 import { readPresent } from './present.js'
 import { rollBack } from './reverse.js'
+import { removeScratchTree } from './scratch-tree.js'
+import { SetAside } from './set-aside.js'
 import { closeRecord, findOwnChanges } from './settle.js'
+import { Snapshot } from './snapshot.js'
 import { journalPath } from './storage.js'
 
 /** Closes the writes of gateways that crashed. `held` is the lock that the caller has; others are only tried. */
@@ -53,20 +56,27 @@ async function closeCrashed(anyWorktree: Repository, lockName: string): Promise<
     if (!worktree) Object.assign(record, { index: false, watched: record.watched.filter(isShared) })
     await removeLeftovers(repo, record, intent.steps, intent)
     const wasHalfMade = removeHalfMadeWorktree(repo, record)
+    const wasUnpublished = index !== undefined && removeScratchTree(repo)
+    const aside = new SetAside(repo, new Snapshot(repo, record.id))
+    const files = worktree ? ofKind(intent.steps, 'file', 'state') : []
+    if (files.length > 0) await aside.recover(files)
     index?.publish()
     const found = await findOwnChanges(repo, record, {
       done: [],
       begun: worktree ? intent.steps : intent.steps.filter(isShared),
       ranGit: intent.ranGit,
+      wroteFiles: intent.ranGit && !wasUnpublished,
       movedRefs: intent.ranGit,
       heldIndex: index !== undefined,
       ranToItsEnd: false,
     })
+    found.unclaimed.push(...aside.rescued)
     if (found.changes.length + found.unclaimed.length === 0 && !record.pushes) removeOperation(repo, record.id)
     else await closeRecord(repo, record, 'interrupted', found)
-    if (wasHalfMade) {
+    // Git may have moved the branch, whose files and index would then look like a change that takes it back.
+    if (wasHalfMade || wasUnpublished) {
       const own = new Intent(repo, lockName)
-      await rollBack(repo, record, { intent: own, index: undefined }).finally(() => own.end(false))
+      await rollBack(repo, record, { intent: own, index }).finally(() => own.end(false))
     }
   }
   index?.release()

@@ -40,11 +40,12 @@ export async function reverseChanges(operation: Operation, record: OperationReco
     source.withContent(ids, (content) =>
       applyChanges(operation, changes.map(reversed), `undo: ${record.tool}`, {
         content,
+        yieldsToSaves: operation.record.tool === ROLLBACK,
         folder: (name) => source.folderPath(name),
       }),
     ),
   )
-  if (ofKind(changes, 'entry').length > 0 && ofKind(changes, 'file').length > 0) await refreshIndex(repo)
+  if (record.index && ofKind(changes, 'file').length > 0) await refreshIndex(repo)
 }
 
 /**

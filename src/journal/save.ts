@@ -1,10 +1,12 @@
 import { linkIndexFile } from '../files/scratch.js'
-import { IndexFile, unwatchedFiles } from '../git/files/index-file.js'
+import { encodeName, IndexFile, unwatchedFiles } from '../git/files/index-file.js'
+import { runsHooksOnFiles } from '../git/hooks.js'
+import { requireNoneIgnored } from '../git/ignore.js'
 import { checkedOutRefs } from '../git/refs.js'
 import { openWorktree } from '../git/repository/open.js'
 import type { Repository } from '../git/repository/repository.js'
 import { headCommit, headOrEmptyTree } from '../git/revisions.js'
-import type { Change } from './changes.js'
+import { type Change, ofKind } from './changes.js'
 import type { OnFile } from './file-versions.js'
 import { readVersions } from './file-versions.js'
 import { withAllInTheWay } from './in-the-way.js'
@@ -27,8 +29,17 @@ export async function saveBefore(
   const index = planned.index && (planned.files?.length || planned.incoming) ? await IndexFile.read(repo) : undefined
   const isSparse = index && planned.incoming !== undefined && repo.isSparse
   const files = [...(planned.files ?? []), ...(isSparse ? unwatchedFiles(repo, index) : [])]
+  const watched = await readPlanned(repo, { ...planned, files }, snapshot.fileSaver(maxBytes, index))
+  // In a scratch tree, a commit that a later one takes back harms no file.
+  if (index && planned.incoming && !(planned.replays && !runsHooksOnFiles(repo))) {
+    const untracked = ofKind(watched, 'file').filter(({ name, before }) => before && !index.at(encodeName(name)))
+    await requireNoneIgnored(
+      repo,
+      untracked.map(({ name }) => name),
+    )
+  }
   return {
-    watched: await readPlanned(repo, { ...planned, files }, snapshot.fileSaver(maxBytes, index)),
+    watched,
     sources: planned.incoming && [...planned.incoming, await headOrEmptyTree(repo)],
     worktreeHead,
   }

@@ -20,8 +20,10 @@ export interface Evidence {
   done: Change[]
   /** Those that it began, which count if the thing now holds what they were to put there. */
   begun: Change[]
-  /** It ran a git that writes files and merge state by itself. */
+  /** It ran a git that writes merge state by itself. */
   ranGit: boolean
+  /** That git had the real working tree to write to. */
+  wroteFiles: boolean
   /** That git may also have moved refs, which `done` does not have yet. */
   movedRefs: boolean
   /** It has held `index.lock` throughout, so nobody else has changed the index or the merge state. */
@@ -53,12 +55,12 @@ export async function findOwnChanges(
     const entries = entryChanges(before, after)
     const changed = entries.map(({ name }) => name)
     own = own.concat(entries)
-    if (evidence.ranGit) {
+    if (evidence.wroteFiles) {
       own = own.concat(
         await learnFileWrites(repo, record, expected('file'), { before, after, changed }, evidence.ranToItsEnd),
       )
-      if (evidence.heldIndex) own = own.concat(await readSequenceState(repo, record.watched))
     }
+    if (evidence.ranGit && evidence.heldIndex) own = own.concat(await readSequenceState(repo, record.watched))
   }
   const changes = combined(own).filter(differs)
   const claimed = new Set(changes.map(keyOf))

@@ -1,27 +1,23 @@
-import { chmodSync, copyFileSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { renameSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import { OvertakenError } from '../errors.js'
-import { removeEmptyTree, removeFile, replaceFile } from '../files/atomic-file.js'
 import { makeFolder } from '../files/folders.js'
-import { hasLink, isWithin } from '../files/paths.js'
-import { entryAt, fileStamp } from '../files/stamps.js'
+import { isWithin } from '../files/paths.js'
 import { replaceBranchConfig } from '../git/branch.js'
 import { dropStash, storeStash } from '../git/stash.js'
 import { setIndexEntries } from '../git/update-index.js'
 import { pointRef, updateRefs } from '../git/update-ref.js'
 import { relinkWorktree } from '../git/worktree.js'
 import type { Change } from './changes.js'
-import { describeThing, isSame, ofKind, reversed, SYMBOLIC } from './changes.js'
-import { LINK_MODE, readVersions } from './file-versions.js'
+import { describeThing, ofKind, reversed, SYMBOLIC } from './changes.js'
 import { withSharedState } from './locks.js'
 import type { Operation } from './operation.js'
 import { updateOwners } from './owners.js'
 import { changedSince, isSymbolic, readRef } from './present.js'
+import { type FileSources, writeFiles } from './write-files.js'
 
 /** Where the new content of files and folders comes from. */
-export interface Sources {
-  /** The bytes with this blob id, or the path of a file that holds them. */
-  content?(id: string): Buffer | string
+export interface Sources extends FileSources {
   /** The path at which a folder waits. */
   folder?(name: string): string
 }
@@ -85,42 +81,6 @@ async function moveRefs(operation: Operation, refs: Change<'ref'>[], reason: str
   for (const ref of symbolic.filter(({ after }) => !isSymbolic(after))) await repoint(ref)
   if (plain.length > 0) await operation.step(plain, () => updateRefs(repo, plain, reason))
   for (const ref of symbolic.filter(({ after }) => isSymbolic(after))) await repoint(ref)
-}
-
-async function writeFiles(
-  operation: Operation,
-  files: Change<'file' | 'state'>[],
-  { content }: Sources,
-): Promise<void> {
-  const { repo } = operation
-  // Removals first, since a file may have to take the place of their folder.
-  for (const file of [...files.filter(({ after }) => !after), ...files.filter(({ after }) => after)]) {
-    const { kind, name, before, after } = file
-    const base = kind === 'file' ? repo.top : repo.layout.gitDir
-    const path = join(base, name)
-    const stamp = fileStamp(path)
-    const found = (await readVersions(repo, base, [name])).get(name) ?? null
-    const requireUntouched = (): void => {
-      if (!isSame(found, before) || fileStamp(path) !== stamp) throw new OvertakenError(describeThing(file))
-    }
-    await operation.step([file], () => {
-      requireUntouched()
-      if (!after) return removeFile(base, name)
-      const source = content?.(after.id) ?? ''
-      if (entryAt(path)?.isDirectory()) removeEmptyTree(path)
-      makeFolder(base, dirname(path))
-      if (hasLink('/', dirname(path))) throw new OvertakenError(describeThing(file))
-      replaceFile(path, (temporary) => {
-        if (after.mode === LINK_MODE) symlinkSync(typeof source === 'string' ? readFileSync(source) : source, temporary)
-        else {
-          if (typeof source === 'string') copyFileSync(source, temporary)
-          else writeFileSync(temporary, source, { flag: 'wx', mode: after.mode, flush: true })
-          chmodSync(temporary, after.mode & 0o7777)
-        }
-        requireUntouched()
-      })
-    })
-  }
 }
 
 async function setOwners(operation: Operation, owners: Change<'owner'>[]): Promise<void> {

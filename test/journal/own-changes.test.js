@@ -87,21 +87,21 @@ t.test('an edit at any step of a hard reset is on disk afterwards, or after its 
   })
 })
 
-t.test('an edit to a file that git has just written is not taken for its work', async (t) => {
+t.test('an edit that arrives while git switches branches stands, and the switch is taken back', async (t) => {
   const repo = withSide()
-  await at(
+  const result = await at(
     'after checkout',
-    () => text(repo, 'git_checkout', { branch_name: 'side' }),
+    () => call(repo, 'git_checkout', { branch_name: 'side' }),
     () => repo.write({ 'a.txt': 'typed\n' }),
   )
-  t.match(await call(repo, 'undo_operation'), { isError: true, text: /file a\.txt changed since/ })
-  t.equal(repo.read('a.txt'), 'typed\n')
+  t.match(result, { isError: true, text: /local changes.*a\.txt/s })
+  t.strictSame([repo.read('a.txt'), repo.git('status', '--short', '--branch')], ['typed\n', '## main\n M a.txt'])
 })
 
 t.test('what a person stages while a commit is checked is not overwritten', async (t) => {
   const repo = create().write({ 'a.txt': 'two\n', 'mine.txt': 'mine\n' })
   await at(
-    'after diff',
+    'after diff-index',
     () => text(repo, 'git_commit', { paths: ['a.txt'], message: 'Agent' }),
     () => repo.git('add', 'mine.txt'),
   )

@@ -21,9 +21,9 @@ t.test('a hard reset is undone byte for byte, even after git has collected garba
     'run.sh': 'x\n',
     'in-way': 'old\n',
   })
-  const dropped = repo.commit('Second', { 'a.txt': 'two\n', 'in-way': null, '.gitignore': 'in-way\n' })
+  const dropped = repo.commit('Second', { 'a.txt': 'two\n', 'in-way': null })
   repo.write({ 'a.txt': 'staged only\n', 'new.txt': 'staged\n' }).git('add', '.')
-  repo.write({ 'a.txt': 'unstaged\r\n', 'untracked.txt': 'u\n', 'in-way': 'ignored, and precious\n' })
+  repo.write({ 'a.txt': 'unstaged\r\n', 'untracked.txt': 'u\n', 'in-way': 'untracked, and precious\n' })
   chmodSync(join(repo.path, 'run.sh'), 0o750)
   const before = stateOf(repo)
 
@@ -164,9 +164,9 @@ t.test('a record from a later release is refused, not misread', async (t) => {
   const { operation_id } = (await client.call('git_tag', { repo_path: repo.path, name: 'v1' }))._meta
   const file = join(repo.path, '.git/mcp-gateway/operations', operation_id, 'operation.json')
   const record = JSON.parse(readFileSync(file, 'utf8'))
-  t.equal(record.version, 2)
-  writeFileSync(file, JSON.stringify({ ...record, version: 3 }))
-  t.match((await undo(repo)).text, /has format 3: upgrade the gateway/)
+  t.equal(record.version, 3)
+  writeFileSync(file, JSON.stringify({ ...record, version: 4 }))
+  t.match((await undo(repo)).text, /has format 4: upgrade the gateway/)
 })
 
 t.test('the log says what a session can undo', async (t) => {

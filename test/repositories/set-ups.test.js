@@ -52,9 +52,9 @@ for (const kind of [
   })
 }
 
-t.test('hooks that a hook manager has not put into a new worktree are not skipped in silence', async (t) => {
+t.test("a hook manager's hooks run in a new worktree, where it has not put them", async (t) => {
   const repo = TestRepository.create({ '.gitignore': '.husky/_\n' }).write({
-    '.husky/_/pre-commit': '#!/bin/sh\nexit 1\n',
+    '.husky/_/pre-commit': '#!/bin/sh\necho "refused in $PWD" >&2\nexit 1\n',
   })
   chmodSync(join(repo.path, '.husky/_/pre-commit'), 0o755)
   repo.git('config', 'core.hooksPath', '.husky/_')
@@ -70,7 +70,7 @@ t.test('hooks that a hook manager has not put into a new worktree are not skippe
   }
   t.ok((await commit('web')).isError, 'the hook runs where it is')
   await client.text('worktree_add', { repo_path: 'web', branch: 'task' })
-  t.match((await commit('web/.worktrees/task')).text, /No hook ran: their folder .*\.husky\/_ does not exist/)
+  t.match((await commit('web/.worktrees/task')).text, /refused in .*\.worktrees\/task$/)
 })
 
 t.test("a repository's own ssh command is not used, and a failed fetch says so", async (t) => {

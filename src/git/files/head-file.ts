@@ -13,10 +13,11 @@ export function keepsRefsInFiles({ config }: Repository): boolean {
 
 /**
  * HEAD, where two plain files settle it, which saves most calls a question to git. A packed or unborn branch has no
- * `commit`. Undefined in any other case: a symbolic branch, an unusual name, or reftable.
+ * `commit`. Undefined in any other case: a link, a symbolic branch, an unusual name, or reftable.
  */
 export function readHeadFiles({ layout }: Repository): { ref?: string | undefined; commit?: string } | undefined {
   try {
+    if (entryAt(join(layout.gitDir, 'HEAD'))?.isSymbolicLink()) return undefined
     const head = readIfFile(join(layout.gitDir, 'HEAD')) ?? ''
     const ref = BRANCH.exec(head)?.[1]
     if (ref && !entryAt(join(layout.commonDir, ref))) return { ref }

@@ -5,6 +5,7 @@ import { GatewayError } from '../../errors.js'
 import { copyIndexFile, withScratchFolder } from '../../files/scratch.js'
 import { entryAt } from '../../files/stamps.js'
 import { GITLINK_MODE } from '../diff.js'
+import { PLAIN_INDEX } from '../process/profile.js'
 import type { Repository } from '../repository/repository.js'
 
 /** One stage of a path: 0, or 1 to 3 for the sides of a conflict. */
@@ -24,8 +25,8 @@ export const encodeName = (name: string): string => Buffer.from(name).toString('
 
 const MODE_OFFSET = 24
 const ID_OFFSET = 40
-const [ASSUMED, EXTENDED, SKIPPED, INTENDED] = [0x8000, 0x4000, 0x4000, 0x2000]
-const STAGE = 0x3000
+export const [ASSUMED, STAGE] = [0x8000, 0x3000]
+const [EXTENDED, SKIPPED, INTENDED] = [0x4000, 0x4000, 0x2000]
 
 const idLengthOf = (repo: Repository): number => (repo.layout.objectFormat === 'sha1' ? 20 : 32)
 
@@ -68,6 +69,9 @@ export class IndexFile {
   /** The starts of the submodules, and of the entries with a mark or a stage. */
   readonly #unusual: number[] = []
 
+  /** Set when git had to spell it out: the version of its file. */
+  storedVersion: number | undefined
+
   private constructor(bytes: Buffer, idLength: number) {
     this.#bytes = bytes
     this.#flagsOffset = ID_OFFSET + idLength
@@ -81,28 +85,32 @@ export class IndexFile {
     if (known) return known
     const bytes = readFileSync(path)
     const index = new IndexFile(bytes, idLength)
-    if (!index.#findEntries()) return IndexFile.#spelledOut(repo, path)
+    if (!index.#findEntries()) return IndexFile.#spelledOut(repo, path, bytes[7] ?? 2)
     const checksum = checksumKey(repo, bytes.length, bytes.subarray(-idLength))
     if (checksum) byChecksum.set(checksum, index, { size: bytes.length })
     return index
   }
 
-  static #spelledOut(repo: Repository, path: string): Promise<IndexFile> {
+  /** The index that these bytes hold in the plain form. */
+  static of(repo: Repository, bytes: Buffer): IndexFile {
+    const index = new IndexFile(bytes, idLengthOf(repo))
+    if (bytes.length === 0 || index.#findEntries()) return index
+    throw new GatewayError('wrong_state', 'The index has a form that the gateway cannot read.')
+  }
+
+  static #spelledOut(repo: Repository, path: string, storedVersion: number): Promise<IndexFile> {
     return withScratchFolder(async (folder) => {
       const copy = join(folder, 'index')
       copyIndexFile(path, copy)
       const checksum = indexChecksum(repo, copy)
       await repo.withIndex(copy).run('update-index', ['--index-version=2', '--no-split-index', '--force-write-index'], {
         overrides: [
-          ['index.sparse', 'false'],
-          ['core.splitIndex', 'false'],
+          ...PLAIN_INDEX,
           // Git would otherwise adjust the marks to the files that are on disk now.
           ['sparse.expectFilesOutsideOfPatterns', 'true'],
         ],
       })
-      const plain = new IndexFile(readFileSync(copy), idLengthOf(repo))
-      if (!plain.#findEntries())
-        throw new GatewayError('wrong_state', 'The index has a form that the gateway cannot read.')
+      const plain = Object.assign(IndexFile.of(repo, readFileSync(copy)), { storedVersion })
       if (checksum) byChecksum.set(checksum, plain, { size: plain.#bytes.length })
       return plain
     })
@@ -121,6 +129,18 @@ export class IndexFile {
       found.set(name, [...(found.get(name) ?? []), this.#entry(start)])
     }
     return found
+  }
+
+  /** For making a changed copy. `starts` has the offset of each entry. */
+  get raw(): { bytes: Buffer; starts: Uint32Array; flagsOffset: number; idLength: number } {
+    const flagsOffset = this.#flagsOffset
+    return { bytes: this.#bytes, starts: this.#starts.subarray(0, -1), flagsOffset, idLength: flagsOffset - ID_OFFSET }
+  }
+
+  /** The offset of a path's entry, unless it is absent or in conflict. */
+  startOf(name: string): number | undefined {
+    const at = this.#firstFrom(name)
+    return this.#nameAt(at) === name && !(this.#flags(this.#start(at)) & STAGE) ? this.#start(at) : undefined
   }
 
   names(): string[] {

@@ -52,6 +52,12 @@ const FIXED_OVERRIDES: Overrides = [
   ['core.bigFileThreshold', '32m'],
 ]
 
+/** For an index that the gateway reads itself. */
+export const PLAIN_INDEX: Overrides = [
+  ['index.sparse', 'false'],
+  ['core.splitIndex', 'false'],
+]
+
 const CARRIED_OVER = ['core.excludesfile', 'core.attributesfile', 'core.autocrlf', 'core.eol', 'core.safecrlf']
 const LFS_FILTER = { clean: 'git-lfs clean -- %f', smudge: 'git-lfs smudge -- %f', process: 'git-lfs filter-process' }
 // Only a transfer may use the network. Content that none has brought is checked out as its pointer.

@@ -42,6 +42,7 @@ export interface RunOptions extends Omit<Launch, 'git' | 'command' | 'args' | 'c
   isShared?: boolean
 }
 
+const toldOfHooks = new WeakSet<GitContext>()
 const readEnvironments = new WeakMap<Layout, { settings: string; environment: Environment }>()
 
 /** The command factory: every git process for a repository gets its arguments and environment here. */
@@ -57,7 +58,7 @@ export class Repository {
   /** Set in a partial clone, for a caller who may fetch. */
   lazyFetch: LazyFetch | undefined
   /** Added to the environment of each of its gits. */
-  #pinned: { GIT_INDEX_FILE?: string; GIT_REFLOG_ACTION?: string } | undefined
+  #pinned: Environment | undefined
 
   constructor(layout: Layout, grant: Root, directory: string, context: GitContext) {
     this.layout = layout
@@ -88,6 +89,16 @@ export class Repository {
   /** The same repository, whose gits log every move of a branch under this name. */
   withReflogAction(action: string): Repository {
     return this.#with({ GIT_REFLOG_ACTION: action })
+  }
+
+  /** The same repository, whose gits read and write the files of another folder. */
+  withScratchTree(folder: string): Repository {
+    return this.#with({ GIT_WORK_TREE: folder })
+  }
+
+  /** The same repository, whose gits take HEAD and the merge state from another folder. */
+  withGitDirectory(folder: string): Repository {
+    return this.#with({ GIT_DIR: folder, GIT_INDEX_FILE: this.indexPath })
   }
 
   #with(variables: Environment): Repository {
@@ -124,7 +135,10 @@ export class Repository {
   }
 
   get hookDirectory(): string {
-    return profile.hookDirectory(this.config, this.settings, this.top, this.layout.commonDir, this.context.host)
+    const from = (top: string): string =>
+      profile.hookDirectory(this.config, this.settings, top, this.layout.commonDir, this.context.host)
+    // A hook manager such as husky makes its folder only where it was installed, and not in a new worktree.
+    return targetOf(from(this.top)) ? from(this.top) : from(this.root)
   }
 
   run(command: Command, args: string[], options: RunOptions = {}): Promise<Output> {
@@ -164,8 +178,14 @@ export class Repository {
   #environment(command: Command, overrides: profile.Overrides = [], env: Environment = {}): Environment {
     const { gitDir, workTree } = this.layout
     const logging: profile.Overrides = this.#pinned?.GIT_REFLOG_ACTION ? [['core.logAllRefUpdates', 'true']] : []
+    const plainIndex = this.#pinned?.GIT_WORK_TREE ? profile.PLAIN_INDEX : []
     return {
-      ...profile.gitEnvironment(this.context.host, [...this.overridesFor(command), ...logging, ...overrides]),
+      ...profile.gitEnvironment(this.context.host, [
+        ...this.overridesFor(command),
+        ...logging,
+        ...plainIndex,
+        ...overrides,
+      ]),
       GIT_DIR: gitDir,
       ...(workTree && { GIT_WORK_TREE: workTree }),
       ...(rulesFor(command).writes && this.#identityEnvironment()),
@@ -178,14 +198,13 @@ export class Repository {
     const { writes, hooks = [], signs } = rulesFor(command)
     const allowedHooks = writes && this.settings.hooks ? this.hookDirectory : undefined
     const overrides = profile.repositoryOverrides(this.config, this.settings, this.nestedOverrides, allowedHooks)
-    for (const hook of allowedHooks ? [] : hooks.filter((name) => this.hasHook(name))) {
-      this.context.note(`The ${hook} hook was skipped: the gateway runs no repository hooks.`)
+    const skipped = allowedHooks ? undefined : hooks.find((name) => this.hasHook(name))
+    if (skipped && !toldOfHooks.has(this.context)) {
+      toldOfHooks.add(this.context)
+      this.context.note(`The ${skipped} hook was skipped: hooks run only where the operator allows them (--hooks).`)
     }
-    if (allowedHooks && hooks.length > 0 && this.config.get('core.hookspath') && !targetOf(allowedHooks)) {
-      this.context.note(
-        `No hook ran: their folder ${allowedHooks} does not exist. A hook manager makes it anew in each worktree; the operator can name one folder for all in the setting 'hooks'.`,
-      )
-    }
+    if (allowedHooks && hooks.length > 0 && this.config.get('core.hookspath') && !targetOf(allowedHooks))
+      this.context.note(`No hook ran: their folder ${allowedHooks} does not exist.`)
     return signs ? [...overrides, ...this.#signing(command)] : overrides
   }
 

@@ -1,9 +1,7 @@
-import { basename, dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { entryAt } from '../../files/stamps.js'
 import { commitChanges, type FileDiff, GITLINK_MODE, treeChanges } from '../../git/diff.js'
-import { listIgnored } from '../../git/ignore.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { WORKTREES_FOLDER } from '../../git/repository/scope.js'
 import { headOrEmptyTree } from '../../git/revisions.js'
 
 /** The files that git writes or deletes for these changes. It leaves a submodule's folder alone unless a file takes its place. */
@@ -25,11 +23,7 @@ export async function filesToReach(repo: Repository, commit: string): Promise<st
 export async function filesOfCommits(repo: Repository, commits: string[], onto: string): Promise<string[]> {
   const [first] = commits
   if (first === undefined) return []
-  const [own, since, ignored] = await Promise.all([
-    commitChanges(repo, commits),
-    treeChanges(repo, first, onto),
-    listIgnored(repo),
-  ])
+  const [own, since] = await Promise.all([commitChanges(repo, commits), treeChanges(repo, first, onto)])
   const touched = new Set(filesOf(repo, own))
   // A file that `onto` lacks may live on there under another name, and git will then write that one.
   const mayBeRenamed = since.some(({ status, path }) => status === 'D' && touched.has(path))
@@ -37,23 +31,5 @@ export async function filesOfCommits(repo: Repository, commits: string[], onto: 
     repo,
     since.filter(({ status }) => status === 'A'),
   )
-  return [...touched, ...(mayBeRenamed ? added : []), ...ignoredNamesakes(repo, ignored, [...touched, ...added])]
-}
-
-/** Ignored files that git would overwrite with one of these, in a renamed folder or set aside as `<name>~<side>`. */
-function ignoredNamesakes(repo: Repository, allIgnored: string[], paths: string[]): string[] {
-  const tails = new Map<string, Set<string>>()
-  for (const names of paths.map((path) => path.split('/'))) {
-    for (const [at, name] of names.entries())
-      tails.set(name, (tails.get(name) ?? new Set()).add(names.slice(at).join('/')))
-  }
-  return allIgnored
-    .flatMap((ignored) => {
-      const name = basename(ignored)
-      if (/~./.test(name) && tails.has(name.replace(/~.+/, ''))) return [ignored]
-      return [...(tails.get(name) ?? [])].map((tail) => join(dirname(ignored), tail))
-    })
-    .filter(
-      (path) => !path.startsWith(`${WORKTREES_FOLDER}/`) && entryAt(join(repo.top, path))?.isDirectory() === false,
-    )
+  return [...touched, ...(mayBeRenamed ? added : [])]
 }

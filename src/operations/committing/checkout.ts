@@ -5,6 +5,7 @@ import type { Repository } from '../../git/repository/repository.js'
 import { findCommit, requirePlain, resolveCommit } from '../../git/revisions.js'
 import type { Change } from '../../journal/changes.js'
 import { SYMBOLIC } from '../../journal/changes.js'
+import { runInScratchTree } from '../../journal/scratch-tree.js'
 import type { Plan } from '../../writes/plan.js'
 import { filesToReach } from './affected-files.js'
 import { createBranch, onlyRemoteBranchNamed } from './branch.js'
@@ -58,7 +59,11 @@ export async function planCheckout(repo: Repository, target: CheckoutTarget, for
         before: operation.ref('HEAD'),
         after: ref ? SYMBOLIC + ref : commit,
       }
-      await operation.step([head], () => operation.runGit(undefined, (git) => checkout(git, branch ?? commit, !branch)))
+      await runInScratchTree(
+        operation,
+        (git) => operation.step([head], () => checkout(git, branch ?? commit, !branch)),
+        { hasHooks: true },
+      )
       if (branch === undefined) return `HEAD is now detached at ${commit}`
       return `Switched to branch '${branch}'${track ? `, newly created to track '${shortName(track)}'` : isNew ? `, newly created at ${commit}` : ''}`
     },

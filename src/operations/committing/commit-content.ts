@@ -21,7 +21,9 @@ import { listSome } from '../../output/text.js'
 import type { WriteContext } from '../context.js'
 import { applyPatch } from '../editing/patch.js'
 import { requireInsideSparseSet } from '../paths.js'
-import type { CommitRequest } from './commit.js'
+
+/** What is staged first: nothing, everything, or only these paths or hunks, which are then all that is committed. */
+export type Staged = 'nothing' | 'everything' | string[] | Patch
 
 /** What goes into a commit. */
 export interface Content {
@@ -35,7 +37,7 @@ export interface Content {
   build(candidate: Repository): Promise<Repository>
 }
 
-export async function planContent(context: WriteContext, wanted: CommitRequest['stage']): Promise<Content> {
+export async function planContent(context: WriteContext, wanted: Staged): Promise<Content> {
   const { repo } = context
   if (wanted === 'nothing') return { reads: [], conflicted: [], build: async (candidate) => candidate }
   const sequence = wanted === 'everything' ? undefined : await sequenceUnderWay(repo)
@@ -132,7 +134,11 @@ async function withOnly(candidate: Repository, pathspecs: string[]): Promise<Rep
   const all = await stagedChanges(candidate, head)
   const named = new Set(pathspecs)
   if (all.every(({ path }) => named.has(literal(path)))) return candidate
-  const chosen = await stagedChanges(candidate, head, '--no-renames', pathspecs)
+  const matched = new Set((await stagedChanges(candidate, head, '--no-renames', pathspecs)).map(({ path }) => path))
+  // Either name of a staged rename stands for both. Half of it would commit a copy, or lose the file.
+  for (const { status, path, oldPath } of await stagedChanges(candidate, head, '--find-renames'))
+    if (status === 'R' && (matched.has(path) || matched.has(oldPath))) matched.add(path).add(oldPath)
+  const chosen = all.filter(({ path }) => matched.has(path))
   if (chosen.length === all.length) return candidate
   const [index, partial] = [await IndexFile.read(candidate), scratchIndex(candidate, 'partial')]
   await readTree(partial, head)

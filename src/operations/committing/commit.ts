@@ -1,8 +1,8 @@
 import { GatewayError } from '../../errors.js'
 import { pathspecOf, planStaging, stage } from '../../git/add.js'
-import type { Patch } from '../../git/apply.js'
 import { findObject } from '../../git/caches/resolver.js'
 import { commitIndex, isMerging, requireMessage, runPreCommitHook } from '../../git/commit.js'
+import type { FileDiff } from '../../git/diff.js'
 import { stagedChanges } from '../../git/diff-index.js'
 import { encodeName, IndexFile } from '../../git/files/index-file.js'
 import { isAncestor } from '../../git/merge.js'
@@ -11,17 +11,19 @@ import { writeTree } from '../../git/read-tree.js'
 import { checkedOutRefs } from '../../git/refs.js'
 import { requireNothingUnderWay } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { resetIndex } from '../../git/reset.js'
 import { headOrEmptyTree, resolveCommit } from '../../git/revisions.js'
 import { readStatus } from '../../git/status.js'
+import { setIndexEntries } from '../../git/update-index.js'
 import { scratchIndex } from '../../journal/index-lock.js'
+import type { PlannedChanges } from '../../journal/planned-changes.js'
 import { applyChanges } from '../../journal/steps.js'
 import { listSome } from '../../output/text.js'
 import { checkCommit } from '../../writes/checks.js'
 import type { Plan } from '../../writes/plan.js'
 import type { WriteContext } from '../context.js'
-import { planContent } from './commit-content.js'
-import { headMove } from './discard.js'
+import { filesOf } from './affected-files.js'
+import { planContent, type Staged } from './commit-content.js'
+import { headMove, resetIndexAlone } from './discard.js'
 import { foldInto } from './fold.js'
 import { requireUnpublished } from './own-commits.js'
 import { describeCommit } from './sequence.js'
@@ -29,15 +31,14 @@ import { describeCommit } from './sequence.js'
 export interface CommitRequest {
   /** Only a commit that is folded into another can do without. */
   message: string | undefined
-  /** What is staged first: nothing, everything, or only these paths or hunks, which are then all that is committed. */
-  stage: 'nothing' | 'everything' | string[] | Patch
+  stage: Staged
   /** The commit of this branch that takes the change in. */
   foldInto?: string | undefined
 }
 
 export interface Committed {
   id: string
-  files: number
+  files: string[]
 }
 
 /** Stages these paths. Git stages the rest before it fails on an ignored file, but only in the scratch index. */
@@ -59,7 +60,7 @@ export async function planStage(repo: Repository, paths: string[]): Promise<Plan
 
 export function planUnstage(repo: Repository): Plan<string> {
   repo.requireWorkTree()
-  return { changes: { index: true }, apply: (operation) => resetIndex(operation.repo, { quiet: true }) }
+  return { changes: { index: true }, apply: (operation) => resetIndexAlone(repo, operation, { quiet: true }) }
 }
 
 /** Builds the commit's content in a scratch index and checks it there, so a refusal has nothing to take back. */
@@ -76,15 +77,19 @@ export async function planCommit(
   const head = await headOrEmptyTree(repo)
   if (target) await requireFoldable(repo, head, target)
   const content = await planContent(context, wanted)
-  let [candidate, committed, files] = [repo, repo, 0]
+  let [candidate, committed] = [repo, repo]
+  let files: FileDiff[] = []
   let folded: string | undefined
+  const changes: PlannedChanges = { refs: await checkedOutRefs(repo), index: true, staged: content.reads }
   return {
-    changes: { refs: await checkedOutRefs(repo), index: true, staged: content.reads },
+    changes,
     async prepare() {
       candidate = scratchIndex(repo, 'candidate')
       committed = await content.build(candidate)
-      files = (await stagedChanges(committed, head, '--find-renames')).length
-      if (files === 0 && !mayBeEmpty)
+      files = await stagedChanges(committed, head, '--find-renames')
+      // A hook may rewrite the files of the commit, and undo must then bring them back.
+      if (repo.settings.hooks && repo.hasHook('pre-commit')) changes.files = filesOf(repo, files)
+      if (files.length === 0 && !mayBeEmpty)
         throw new GatewayError('wrong_state', ['nothing to commit', ...(content.leftOut ?? [])].join('. '))
       const isDeep = target !== undefined && target !== head
       if (isDeep) await runPreCommitHook(committed)
@@ -105,10 +110,26 @@ export async function planCommit(
             target !== undefined,
           ),
         )
+        if (changes.files && committed !== candidate) await followHook(operation.repo, committed, files)
       }
-      return { id: (operation.head !== before && operation.head) || (await resolveCommit(repo, 'HEAD')), files }
+      return {
+        id: (operation.head !== before && operation.head) || (await resolveCommit(repo, 'HEAD')),
+        files: files.map(({ path }) => path),
+      }
     },
   }
+}
+
+/** A hook stages what it rewrites in the index of a partial commit, and the real one would take that back. */
+async function followHook(repo: Repository, committed: Repository, files: FileDiff[]): Promise<void> {
+  const [index, final] = [await IndexFile.read(repo), await IndexFile.read(committed)]
+  const names = files
+    .filter(({ path, id }) => index.at(encodeName(path))?.[0]?.id === id)
+    .map(({ path }) => encodeName(path))
+  await setIndexEntries(
+    repo,
+    names.map((name) => [name, final.at(name)]),
+  )
 }
 
 async function requireFoldable(repo: Repository, head: string, target: string): Promise<void> {

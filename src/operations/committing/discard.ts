@@ -1,21 +1,20 @@
 import { join } from 'node:path'
-import { removeEmptyTree } from '../../files/atomic-file.js'
 import { entryAt } from '../../files/stamps.js'
 import { GITLINK_MODE } from '../../git/diff.js'
-import { encodeName, IndexFile, unwatchedFiles } from '../../git/files/index-file.js'
+import { decodeName, encodeName, IndexFile, unwatchedFiles } from '../../git/files/index-file.js'
+import { requireNoneIgnored } from '../../git/ignore.js'
 import { switchTrees, writeMissingFiles } from '../../git/read-tree.js'
 import { readStateFile } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { resetIndex } from '../../git/reset.js'
 import { emptyTree } from '../../git/revisions.js'
 import { isUntracked, pathsOf, readStatus } from '../../git/status.js'
-import { refreshIndex } from '../../git/update-index.js'
 import type { Change } from '../../journal/changes.js'
 import { SYMBOLIC } from '../../journal/changes.js'
 import { withAllInTheWay } from '../../journal/in-the-way.js'
 import type { Operation } from '../../journal/operation.js'
 import { isSymbolic, PSEUDO_REFS } from '../../journal/present.js'
-import { applyChanges } from '../../journal/steps.js'
+import { runInScratchTree } from '../../journal/scratch-tree.js'
 
 /** Tracked files that differ from HEAD, and those that git is told to take for unchanged. */
 export async function locallyChangedFiles(repo: Repository): Promise<string[]> {
@@ -26,10 +25,21 @@ export async function locallyChangedFiles(repo: Repository): Promise<string[]> {
   ]
 }
 
-/**
- * Unstages everything and takes these files back to HEAD. No git is ever forced: the gateway removes what it has
- * saved, provided that it is unchanged, and git only fills the gaps. So an edit that arrives meanwhile is not lost.
- */
+/** Resets the index and leaves the files. An ignored file that gained an entry would count as tracked, and be served. */
+export async function resetIndexAlone(
+  repo: Repository,
+  operation: Operation,
+  how: Parameters<typeof resetIndex>[1],
+): Promise<string> {
+  const before = await IndexFile.read(repo)
+  const output = await resetIndex(operation.repo, how)
+  const gained = before.differences(await IndexFile.read(operation.repo)).filter((name) => !before.at(name))
+  const onDisk = gained.map(decodeName).filter((path) => entryAt(join(repo.top, path))?.isDirectory() === false)
+  await requireNoneIgnored(repo, onDisk, 'tracked')
+  return output
+}
+
+/** Unstages everything and takes these files back to HEAD, provided that they still are what the write has saved. */
 export async function discardChanges(operation: Operation, paths: string[]): Promise<void> {
   const { repo } = operation
   await resetIndex(repo, { quiet: true })
@@ -37,15 +47,9 @@ export async function discardChanges(operation: Operation, paths: string[]): Pro
   const inHead = [...new Set(paths)].filter((path) =>
     index.at(encodeName(path))?.some(({ mode, skipped }) => mode !== GITLINK_MODE && !skipped),
   )
-  const doomed = new Set([...paths, ...withAllInTheWay(repo.top, inHead)])
-  const removals = operation.known('file').filter(({ name, after }) => after && doomed.has(name))
-  await applyChanges(
-    operation,
-    removals.map((file) => ({ ...file, before: file.after, after: null })),
-    'discard',
-  )
-  for (const path of inHead) if (entryAt(join(repo.top, path))?.isDirectory()) removeEmptyTree(join(repo.top, path))
-  await operation.runGit(undefined, (git) => writeMissingFiles(git, inHead))
+  const saved = new Set(operation.known('file').map(({ name }) => name))
+  const discards = new Set([...paths, ...withAllInTheWay(repo.top, inHead)].filter((path) => saved.has(path)))
+  if (discards.size > 0) await runInScratchTree(operation, (git) => writeMissingFiles(git, inHead), { discards })
 }
 
 /** Discards the local changes, and the untracked files among those that the write has saved, which are in its way. */
@@ -57,8 +61,9 @@ export async function discardAllInTheWay(operation: Operation, changed: string[]
 
 /** Takes the index and the files from HEAD to a commit. HEAD stays. */
 export async function switchFiles(operation: Operation, commit: string): Promise<void> {
-  await refreshIndex(operation.repo)
-  await operation.runGit(undefined, (git) => switchTrees(git, operation.head ?? emptyTree(git), commit))
+  await runInScratchTree(operation, async (git) => {
+    await switchTrees(git, operation.head ?? emptyTree(git), commit)
+  })
 }
 
 /** The change that moves the checked-out branch, or a detached HEAD, to a commit. */

@@ -22,7 +22,7 @@ import { worded } from '../../writes/plan.js'
 import { filesToReach } from './affected-files.js'
 import { conflictedFiles, mergeDriverHint } from './conflicts.js'
 import { headMove, switchFiles } from './discard.js'
-import { requireFinished } from './sequence.js'
+import { requireFinished, runSequence } from './sequence.js'
 
 export interface MergeRequest {
   commit: string
@@ -69,9 +69,12 @@ export async function planMerge(
     changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [tree] },
     async apply(operation) {
       if (how === 'squash' && conflicts.length === 0 && files.length === 0) return { head: undefined, report: '' }
-      const output = await operation.runGit(`merge ${commit}`, (git) =>
+      const output = await runSequence(operation, `merge ${commit}`, (git) =>
         how === 'squash' ? squashAndCommit(git, commit, message) : merge(git, commit, message, how === 'commit'),
       )
+      // The commit that follows the conflict takes its message from there.
+      if (how === 'squash' && (await conflictedFiles(operation.repo)).length > 0)
+        writeFileSync(join(repo.layout.gitDir, 'SQUASH_MSG'), `${message}\n`)
       if (output.code !== 0 && !stopsAtConflict) throw gitFailure('merge', output)
       const now = await requireFinished(operation, 'merge', output)
       return { head: now === head ? undefined : now, report: output.stdout.trimEnd() }
@@ -82,9 +85,6 @@ export async function planMerge(
 async function squashAndCommit(repo: Repository, commit: string, message: string): Promise<Output> {
   const output = await squash(repo, commit)
   if (output.code === 0) await commitIndex(repo, message)
-  // The commit that follows the conflict takes its message from there.
-  else if ((await conflictedFiles(repo)).length > 0)
-    writeFileSync(join(repo.layout.gitDir, 'SQUASH_MSG'), `${message}\n`)
   return output
 }
 
@@ -110,7 +110,7 @@ export async function planFastForward(repo: Repository, commit: string, reflogAc
       incoming: [commit],
     },
     async apply(operation) {
-      if (operation.head) return report(await operation.runGit(reflogAction, (git) => fastForward(git, commit)))
+      if (operation.head) return report(await runSequence(operation, reflogAction, (git) => fastForward(git, commit)))
       // For a branch's first commit git ignores the reflog action, so its move could not be told from anyone else's.
       await switchFiles(operation, commit)
       await applyChanges(operation, [headMove(operation, commit)], 'initial pull')

@@ -5,12 +5,18 @@ import { readCommit } from '../../git/log.js'
 import { checkedOutRefs } from '../../git/refs.js'
 import { readStateFile } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { resetIndex } from '../../git/reset.js'
 import { updateRefs } from '../../git/update-ref.js'
 import { applyChanges } from '../../journal/steps.js'
 import type { Plan } from '../../writes/plan.js'
 import { filesToReach } from './affected-files.js'
-import { discardAllInTheWay, forgetting, headMove, locallyChangedFiles, switchFiles } from './discard.js'
+import {
+  discardAllInTheWay,
+  forgetting,
+  headMove,
+  locallyChangedFiles,
+  resetIndexAlone,
+  switchFiles,
+} from './discard.js'
 
 export type ResetMode = '--soft' | '--mixed' | '--hard'
 
@@ -33,7 +39,7 @@ export async function planReset(repo: Repository, mode: ResetMode, commit: strin
         await switchFiles(operation, commit)
         const { shortId, subject } = await readCommit(repo, commit)
         output = `HEAD is now at ${shortId} ${subject}`
-      } else if (mode === '--mixed') output = await resetIndex(operation.repo, { commit })
+      } else if (mode === '--mixed') output = await resetIndexAlone(repo, operation, { commit })
       // Like git, it leaves a rebase under way, and a pick that has further commits to go.
       const hasMorePicks = readStateFile(repo, 'sequencer/todo')?.includes('\n')
       const isOver = (name: string): boolean =>

@@ -15,7 +15,7 @@ import { MOST_REPLAYED, ownCommits, requireUnpublished } from './own-commits.js'
 import type { RebaseStep } from './rebase-steps.js'
 import { groupSteps, todoFor } from './rebase-steps.js'
 import type { Ended } from './sequence.js'
-import { requireFinished } from './sequence.js'
+import { requireFinished, runSequence } from './sequence.js'
 
 /** Replays the checked-out branch's own commits onto a commit. With `steps` it edits them, and by default keeps the base. */
 export async function planRebase(
@@ -56,12 +56,12 @@ export async function planRebase(
   const leftOut = all.filter((id) => purged.has(id))
   const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto))]
   return {
-    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [onto] },
+    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [onto], replays: true },
     async apply(operation) {
       if (leftOut.length > 0) repo.context.note(`Left out: ${describePurged(leftOut)}.`)
       const withoutPurged = leftOut.length > 0 ? picks.map((id) => `pick ${id}\n`).join('') || 'noop\n' : undefined
       const todo = groups ? await todoFor(repo, groups) : withoutPurged
-      const output = await operation.runGit('rebase', (git) => rebase(git, onto, todo))
+      const output = await runSequence(operation, 'rebase', (git) => rebase(git, onto, todo))
       return { sequence: 'rebase', head: await requireFinished(operation, 'rebase', output) }
     },
   }
@@ -80,9 +80,9 @@ export async function planReplay(
   const commits = await expand(repo, names, sequence === 'cherry-pick')
   const files = await filesOfCommits(repo, commits, await resolveCommit(repo, 'HEAD'))
   return {
-    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: commits.slice(-1) },
+    changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: commits.slice(-1), replays: true },
     async apply(operation) {
-      const output = await operation.runGit(sequence, (git) => replay(git, sequence, commits, options))
+      const output = await runSequence(operation, sequence, (git) => replay(git, sequence, commits, options))
       return { sequence, head: await requireFinished(operation, sequence, output) }
     },
   }

@@ -9,11 +9,12 @@ import type { Repository } from '../../git/repository/repository.js'
 import { findCommit, resolveCommit } from '../../git/revisions.js'
 import { continueSequence, remainingSteps, sequenceOrigin } from '../../git/sequencer.js'
 import { stashedPaths } from '../../git/stash-contents.js'
-import { isStaged, isUntracked, pathsOf, readStatus } from '../../git/status.js'
+import { isStaged, isUnstaged, isUntracked, pathsOf, readStatus } from '../../git/status.js'
 import type { Change } from '../../journal/changes.js'
 import { differs, SYMBOLIC } from '../../journal/changes.js'
 import { scratchIndex } from '../../journal/index-lock.js'
 import type { Operation } from '../../journal/operation.js'
+import { runInScratchTree } from '../../journal/scratch-tree.js'
 import { applyChanges } from '../../journal/steps.js'
 import { listSome } from '../../output/text.js'
 import { checkCommit } from '../../writes/checks.js'
@@ -38,6 +39,15 @@ export interface Ended {
   head: string
 }
 
+/** Runs a git that merges, rebases, picks or reverts. `action` names its reflog entries. */
+export function runSequence(
+  operation: Operation,
+  action: string,
+  run: (git: Repository) => Promise<Output>,
+): Promise<Output> {
+  return runInScratchTree(operation, run, { action, hasHooks: true })
+}
+
 /** The commit at which git finished. Throws when it stopped instead, with the next step. */
 export async function requireFinished(operation: Operation, sequence: Sequence, output: Output): Promise<string> {
   const { repo } = operation
@@ -46,7 +56,7 @@ export async function requireFinished(operation: Operation, sequence: Sequence, 
     repo.context.note(
       `${await describeCommit(repo, await resolveCommit(repo, STOPPED_AT[sequence]))} was passed over: it changes nothing here.`,
     )
-    output = await operation.runGit(sequence, (git) => continueSequence(git, sequence, true))
+    output = await runSequence(operation, sequence, (git) => continueSequence(git, sequence, true))
   }
   if (!(await sequenceUnderWay(repo)) && !(sequence === 'merge' && isSquashing(repo) && output.code !== 0)) {
     if (output.code !== 0) throw gitFailure(sequence, output)
@@ -89,14 +99,20 @@ export async function planContinue(
   const steps = await Promise.all(remainingSteps(repo).map((step) => resolveCommit(repo, step)))
   const content = paths.length > 0 ? await planNamed(repo, paths) : undefined
   const discarded = skip ? await filesOfStoppedStep(repo, sequence) : []
+  // Git refuses to go on with a rebase beside these, so it must see them.
+  const unstaged =
+    sequence === 'rebase' && !skip
+      ? pathsOf((await readStatus(repo, [], 'no')).entries.filter((entry) => isUnstaged(entry) && !entry.submodule))
+      : []
   let [candidate, isEmpty] = [repo, true]
   return {
     changes: {
       refs: branch ? [branch] : [],
       index: true,
-      files: [...discarded, ...(await filesOfCommits(repo, steps, head))],
+      files: [...discarded, ...unstaged, ...(await filesOfCommits(repo, steps, head))],
       staged: content?.reads,
       incoming: [steps.at(-1) ?? head],
+      replays: true,
     },
     async prepare() {
       if (skip) return
@@ -117,7 +133,7 @@ export async function planContinue(
       if (skip) await discardChanges(operation, discarded)
       else operation.adoptIndex(candidate)
       const action = sequence === 'merge' ? 'commit (merge)' : sequence
-      const output = await operation.runGit(action, (git) => continueSequence(git, sequence, isEmpty))
+      const output = await runSequence(operation, action, (git) => continueSequence(git, sequence, isEmpty))
       return { sequence, head: await requireFinished(operation, sequence, output) }
     },
   }

@@ -3,7 +3,7 @@ import { GatewayError } from '../../errors.js'
 import { commitTree, requireMessage } from '../../git/commit.js'
 import { encodeName } from '../../git/files/index-file.js'
 import type { ReflogEntry } from '../../git/files/reflog.js'
-import { gitFailure } from '../../git/process/run.js'
+import { gitFailure, type Output } from '../../git/process/run.js'
 import { writeTree } from '../../git/read-tree.js'
 import { requireNothingUnderWay } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
@@ -12,12 +12,13 @@ import { allStashes, applyStash } from '../../git/stash.js'
 import { stashedPaths } from '../../git/stash-contents.js'
 import type { StatusEntry } from '../../git/status.js'
 import { isUnstaged, isUntracked, pathsOf, readStatus } from '../../git/status.js'
-import { refreshIndex, setIndexEntries, stageFiles } from '../../git/update-index.js'
+import { setIndexEntries, stageFiles } from '../../git/update-index.js'
 import type { Change } from '../../journal/changes.js'
 import { differs } from '../../journal/changes.js'
 import { scratchIndex } from '../../journal/index-lock.js'
 import type { Operation } from '../../journal/operation.js'
 import { ownerChange, readOwners } from '../../journal/owners.js'
+import { runInScratchTree } from '../../journal/scratch-tree.js'
 import { applyChanges } from '../../journal/steps.js'
 import { listSome } from '../../output/text.js'
 import { actsAs, newOwner, requireOwner, stashOrigin } from '../../writes/ownership.js'
@@ -111,11 +112,12 @@ export async function planStashRestore(
 /** Applies a stash, with what was staged if that still fits, and drops it unless it conflicts. */
 export async function bringBack(operation: Operation, id: string, message: string): Promise<void> {
   const { repo } = operation
-  await refreshIndex(repo)
-  let output = await operation.runGit(undefined, (git) => applyStash(git, id, true))
+  const apply = (withIndex: boolean): Promise<Output> =>
+    runInScratchTree(operation, (git) => applyStash(git, id, withIndex), { copiesAll: true })
+  let output = await apply(true)
   if (/without --index|conflicts in index/.test(output.stderr)) {
     repo.context.note('What was staged no longer fits the index, so it came back unstaged.')
-    output = await operation.runGit(undefined, (git) => applyStash(git, id, false))
+    output = await apply(false)
   }
   const conflicts = output.code === 0 ? [] : await conflictedFiles(repo)
   if (conflicts.length > 0)

@@ -10,6 +10,7 @@ import type { Repository } from '../../git/repository/repository.js'
 import { findCommit, headCommit } from '../../git/revisions.js'
 import { isStaged, isUntracked, pathsOf, readStatus } from '../../git/status.js'
 import { isBeingRebased, listWorktrees } from '../../git/worktree.js'
+import { matchesEntry, readVersions } from '../../journal/file-versions.js'
 import { following } from '../../journal/following.js'
 import { withAllInTheWay } from '../../journal/in-the-way.js'
 import { count, listSome } from '../../output/text.js'
@@ -66,7 +67,17 @@ export async function isTakenElsewhere(repo: Repository, branch: string): Promis
 
 async function filesInTheWay(repo: Repository, tip: string): Promise<string | undefined> {
   const { entries } = await readStatus(repo)
-  const changed = entries.filter((entry) => (entry.submodule ? isStaged(entry) : !isUntracked(entry)))
+  const index = await IndexFile.read(repo)
+  const modified = pathsOf(entries.filter(({ code }) => code === ' M'))
+  // Git calls a file modified if an attribute would convert it, even when it has the very bytes of its commit.
+  const asCommitted = new Set(
+    [...(await readVersions(repo, repo.top, modified))].flatMap(([path, found]) =>
+      matchesEntry(repo, found, index, path) ? path : [],
+    ),
+  )
+  const changed = entries.filter((entry) =>
+    entry.submodule ? isStaged(entry) : !isUntracked(entry) && !asCommitted.has(entry.path),
+  )
   if (changed.length > 0) return `it has uncommitted changes in ${listSome(pathsOf(changed))}`
   const departing = await departingSubmodules(repo, tip)
   const work = await workInDeparting(repo, departing)
@@ -74,7 +85,6 @@ async function filesInTheWay(repo: Repository, tip: string): Promise<string | un
   const files = (await filesToReach(repo, tip)).filter(
     (file) => !departing.some((path) => `${file}/`.startsWith(`${path}/`)),
   )
-  const index = await IndexFile.read(repo)
   try {
     const untracked = withAllInTheWay(repo.top, files).filter(
       (path) => !index.at(encodeName(path)) && entryAt(join(repo.top, path))?.isDirectory() === false,

@@ -19,7 +19,7 @@ export async function statusOf(
   repo: Repository,
   { paths = [], presented, allowBare }: StatusQuery = {},
 ): Promise<Status> {
-  if (allowBare && !repo.layout.workTree) return { branch: undefined, head: undefined, entries: [] }
+  if (allowBare && !repo.layout.workTree) return { branch: undefined, head: undefined, entries: [], withheld: [] }
   const status = await readStatus(repo, paths.map(literal))
   if (presented && status.entries.some(presented)) noteDisabledFilters(repo)
   if (paths.length === 0) await noteUnseenChanges(repo)

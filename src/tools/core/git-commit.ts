@@ -7,6 +7,7 @@ import { readPatch } from '../../operations/editing/patch.js'
 import { count } from '../../output/text.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
+import { describePlace } from '../edit/outcome.js'
 import { optionalFlag, optionalNonEmpty, optionalPaths, optionalText, RepoPath } from '../schemas.js'
 
 export const gitCommit = defineTool({
@@ -39,9 +40,10 @@ export const gitCommit = defineTool({
     const stage = paths ?? (all ? 'everything' : patch ? readPatch(patch) : 'nothing')
     return worded(await planCommit(context, { message, stage, foldInto }), async ({ id, files }) => {
       const done = `Changes committed successfully with hash ${id}`
+      const place = await describePlace(repo, files)
       if (foldInto)
-        return `${done}\nFolded ${count(files, 'file')} into ${await describeCommit(repo, foldInto)}, which has a new id now, as has each later commit.`
-      return stage === 'nothing' ? done : `${done}\n${count(files, 'file')} changed.`
+        return `${done}\nFolded ${count(files.length, 'file')} into ${await describeCommit(repo, foldInto)}, which has a new id now, as has each later commit.\n${place}`
+      return stage === 'nothing' ? done : `${done}\n${count(files.length, 'file')} changed. ${place}`
     })
   },
 })

@@ -3,6 +3,7 @@ import { readCommit } from '../../git/log.js'
 import { planCommit } from '../../operations/committing/commit.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
+import { describePlace } from '../edit/outcome.js'
 import { text } from '../schemas.js'
 import { WorkingDir } from './shared.js'
 
@@ -22,6 +23,6 @@ export const commit = defineTool({
     worded(
       await planCommit(context, { message, stage: paths.length > 0 ? paths : 'everything' }),
       async ({ id, files }) =>
-        `Committed.\n- Hash: ${(await readCommit(context.repo, id)).shortId}\n- Message: ${message}\n- Files changed: ${files}`,
+        `Committed.\n- Hash: ${(await readCommit(context.repo, id)).shortId}\n- Message: ${message}\n- Files changed: ${files.length}\n${await describePlace(context.repo, files)}`,
     ),
 })
