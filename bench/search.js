@@ -15,7 +15,7 @@ import { metric } from '../test/helpers/http.js'
 import { seededRandom } from '../test/helpers/random.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../test/helpers/repository.js'
 import { searchAll } from '../test/helpers/text-index.js'
-import { cpuOf, memoryOf } from './harness/processes.js'
+import { childrenOf, cpuOf, memoryOf } from './harness/processes.js'
 import { median, quantile, rounded, timed } from './speed/measure.js'
 
 const { values, positionals } = parseArgs({
@@ -29,6 +29,11 @@ const SMALL_CALL_GAP_MS = 30
 const PATIENCE_SECONDS = 1800
 const FILLS = 'git_mcp_calls_total{tool="task:text_index",outcome="ok"}'
 const stops = []
+
+/** A git that keeps running is not yet part of its parent's time. */
+const cpuWithGits = (pid) => [pid, ...childrenOf(pid)].reduce((sum, each) => sum + (cpuOf(each) || 0), 0)
+const ofEach = (runs, pick) => ({ ms: pick(runs.map(({ ms }) => ms)), cpu: pick(runs.map(({ cpu }) => cpu)) })
+const [least, most] = [(all) => Math.min(...all), (all) => Math.max(...all)]
 
 async function start(repo, cache, cli) {
   const limits = ['--timeout', PATIENCE_SECONDS, '--transfer-timeout', PATIENCE_SECONDS, '--rate-limit', 0].map(String)
@@ -46,8 +51,13 @@ async function start(repo, cache, cli) {
   }
   // Every worker has started before anything is measured.
   await Promise.all(Array.from({ length: 4 }, smallCall))
-  const search = async (given) => (await timed(() => call('search_history', given))).ms
-  return { gateway, client, pid: gateway.child.pid, search, smallCall }
+  const { pid } = gateway.child
+  const search = async (given) => {
+    const before = cpuWithGits(pid)
+    const { ms } = await timed(() => call('search_history', given))
+    return { ms, cpu: cpuWithGits(pid) - before }
+  }
+  return { gateway, client, pid, search, smallCall }
 }
 
 async function plainGit(repo, args, keepsOutput) {
@@ -84,14 +94,14 @@ async function inTurn(items, action) {
 /** Searches with an empty index, and makes small calls until the fill that this starts has ended. */
 async function fill(repo, cache, query) {
   const { gateway, pid, search, smallCall } = await start(repo, cache)
-  const cpuAtStart = cpuOf(pid)
+  const cpuAtStart = cpuWithGits(pid)
   const isFilled = () => metric(gateway, FILLS)
   const probe = async () => await Promise.all([smallCall(), ++probes % 10 === 0 && isFilled()])
   let probes = 0
   const idle = (await inTurn(Array(SMALL_CALLS), probe)).map(([ms]) => ms)
-  const cpuOfCall = (cpuOf(pid) - cpuAtStart) / SMALL_CALLS
+  const cpuOfCall = (cpuWithGits(pid) - cpuAtStart) / SMALL_CALLS
   const empty = await search({ query })
-  const cpuBefore = cpuOf(pid)
+  const cpuBefore = cpuWithGits(pid)
   const busy = []
   const { ms } = await timed(async () => {
     for (let isDone = false; !isDone; ) {
@@ -100,7 +110,7 @@ async function fill(repo, cache, query) {
       isDone = filled
     }
   })
-  const cpu = cpuOf(pid) - cpuBefore - busy.length * cpuOfCall
+  const cpu = cpuWithGits(pid) - cpuBefore - busy.length * cpuOfCall
   await gateway.stop()
   const files = readdirSync(cache, { recursive: true }).map((name) => statSync(join(cache, name)))
   const bytes = files.filter((entry) => entry.isFile()).reduce((sum, { size }) => sum + size, 0)
@@ -114,19 +124,20 @@ async function measure(repo) {
   const row = (what, gateway, baseline, beside) =>
     rows.push({
       what,
-      ms: rounded(gateway),
+      ms: rounded(gateway.ms),
       beside,
-      'its ms': rounded(baseline),
-      'times faster': rounded(baseline / gateway),
+      'its ms': rounded(baseline.ms),
+      'times faster': rounded(baseline.ms / gateway.ms),
+      ...(baseline.cpu && { 'times less CPU': rounded(baseline.cpu / gateway.cpu) }),
     })
 
   const ofGit = await inTurn(names.slice(0, NAMES_FOR_GIT), (name) =>
     plainGit(repo, ['log', '--format=%H', `-G${name}`], true),
   )
-  const git = Math.min(...ofGit.map(({ ms }) => ms))
+  const git = ofEach(ofGit, least)
   const patches = await plainGit(repo, ['log', '-p'], false)
   const released = values.released && (await start(repo, tempFolder(), resolve(values.released, 'dist/src/cli.js')))
-  const releasedMs = released && (await released.search(absent))
+  const ofReleased = released && (await released.search(absent))
   const filled = await fill(repo, cache, absent.query)
 
   const { pid, client, search } = await start(repo, cache)
@@ -145,26 +156,25 @@ async function measure(repo) {
     assert.equal(changing.join(''), result)
   }
 
-  row('Names, median', median(times), git, 'git log -G')
-  row('Names, slowest', Math.max(...times), git, 'git log -G')
-  row('Names with max_count 500, median', median(long), git, 'git log -G')
-  row('Names with max_count 500, slowest', Math.max(...long), git, 'git log -G')
+  row('Names, median', ofEach(times, median), git, 'git log -G')
+  row('Names, slowest', ofEach(times, most), git, 'git log -G')
+  row('Names with max_count 500, median', ofEach(long, median), git, 'git log -G')
+  row('Names with max_count 500, slowest', ofEach(long, most), git, 'git log -G')
   row('An absent name, first after a restart', restart, git, 'git log -G')
-  row('Patterns with a literal part, slowest', Math.max(...withLiteral), git, 'git log -G')
+  row('Patterns with a literal part, slowest', ofEach(withLiteral, most), git, 'git log -G')
   row('A pattern with none', withNone, git, 'git log -G')
   row('An absent name, empty index', filled.empty, git, 'git log -G')
-  if (released) row('An absent name, empty index', filled.empty, releasedMs, 'the released gateway')
-  row('Filling, wall time', filled.ms, patches.ms, 'git log -p')
-  row('Filling, CPU', filled.cpu, patches.cpu, 'git log -p')
-  row('p99 of a small call during the fill', filled.busy, filled.idle, 'idle')
+  if (released) row('An absent name, empty index', filled.empty, ofReleased, 'the released gateway')
+  row('Filling the index', filled, patches, 'git log -p')
+  row('p99 of a small call during the fill', { ms: filled.busy }, { ms: filled.idle }, 'idle')
   console.log(`\n${repo.git('rev-list', '--count', 'HEAD')} commits`)
   console.table(rows)
   console.log(`The cache takes ${rounded(filled.megabytes)} MB. Searches took ${memory} MB more memory than idle.`)
   return {
     'MB on disk': filled.megabytes,
     'CPU of the fill': filled.cpu,
-    'median name': median(times),
-    'pattern with no literal': withNone,
+    'median name': ofEach(times, median).ms,
+    'CPU of a pattern with no literal': withNone.cpu,
   }
 }
 

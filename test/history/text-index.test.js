@@ -10,6 +10,7 @@ import { indexed, searchAll, storedText, textSegments } from '../helpers/text-in
 import { until } from '../helpers/wait.js'
 import { watchedGit } from '../helpers/watched-git.js'
 
+const FILLS = 'git_mcp_calls_total{tool="task:text_index",outcome="ok"}'
 const history = (length, lines = 1) =>
   Array.from({ length }, (_, at) => ({
     time: 1_700_000_000 + 60 * at,
@@ -104,7 +105,7 @@ t.test('the index stays within max_cache_bytes, and git searches the rest', asyn
   const own = await start(t, ['--max-cache-bytes', '200000'])
   const repo = importCommits(own.newRepo(), history(400, 300))
   t.strictSame(await idsOf(own.client, repo), ofGit(repo))
-  await until(async () => metric(own.gateway, 'git_mcp_calls_total{tool="task:text_index",outcome="ok"}'))
+  await until(async () => metric(own.gateway, FILLS))
   const sizes = readdirSync(own.cache, { recursive: true }).map((name) => statSync(join(own.cache, name)))
   t.ok(sizes.filter((entry) => entry.isFile()).reduce((sum, { size }) => sum + size, 0) <= 200_000)
   const held = storedText(own.cache).match(/^Commit \d+$/gm).length
@@ -158,6 +159,44 @@ t.test('a match inside a secret is dropped, with the index and without', async (
     }
     await indexed(own, repo)
   }
+})
+
+t.test('a submodule, a link, a message that is not UTF-8 and an empty one are searched as git does', async (t) => {
+  const own = await start(t)
+  const repo = importCommits(own.newRepo(), history(25))
+  const commit = (message, entry, ...config) => {
+    if (entry) repo.git('update-index', '--add', '--cacheinfo', entry)
+    repo.git(...config, 'commit', '--quiet', '--allow-empty', '--allow-empty-message', '--file=-', { input: message })
+    return repo.head
+  }
+  const [added, moved] = ['1', '2'].map((digit) => commit('', `160000,${digit.repeat(40)},sub`))
+  const link = commit('', `120000,${repo.git('hash-object', '-w', '--stdin', { input: 'target' })},f1`)
+  const latin = commit(Buffer.from('Café\n', 'latin1'), undefined, '-c', 'i18n.commitEncoding=ISO-8859-1')
+  for (const state of ['empty', 'filled']) {
+    t.strictSame(await idsOf(own.client, repo, { query: 'commit 1111' }), [moved, added], state)
+    t.strictSame(await idsOf(own.client, repo, { query: 'target' }), [link], state)
+    t.strictSame(await idsOf(own.client, repo, { query: 'Café' }), [latin], state)
+    await indexed(own, repo)
+  }
+})
+
+t.test('a commit that git cannot compare within its memory is named, and does not stop the fill', async (t) => {
+  const own = await start(t, ['--max-git-memory-bytes', String(24 * 1024 * 1024), '--timeout', '120'])
+  const large = Array.from({ length: 1_500_000 }, (_, at) => `${at}\n`).join('')
+  const commits = history(25)
+  commits[11].files.large = 'start\n'
+  commits[12].files.large = large
+  const repo = importCommits(own.newRepo(), commits)
+  const args = { repo_path: repo.path, query: 'needle' }
+  await own.client.json('search_history', args)
+  await until(() => metric(own.gateway, FILLS))
+  t.equal(new Set(storedText(own.cache).match(/^Commit \d+$/gm)).add('Commit 12').size, 25)
+  const { commits: hits, notes } = await own.client.json('search_history', args)
+  t.strictSame(
+    hits.map(({ commit }) => commit),
+    ofGit(repo),
+  )
+  t.match(notes, [`The changes of ${repo.git('rev-parse', '--short', 'HEAD~12')} were not searched`])
 })
 
 t.test('author, a bad pattern, and several repositories', async (t) => {

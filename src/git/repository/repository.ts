@@ -28,7 +28,6 @@ export interface GitContext extends Supervisor {
   stallSeconds?: number | undefined
   /** The folder of the gateway's indexes and commit-graphs, and how a call asks for one to be written in the background. */
   caches?: { root: string; want(cache: BackgroundCache, repo: Repository): void } | undefined
-  commitGraphs?: { root: string; onWanted(): void } | undefined
   /** Runs for each repository that the call opens. */
   onOpen?: ((repo: Repository) => Promise<void>) | undefined
   /** Adds a remark to the call's result. */

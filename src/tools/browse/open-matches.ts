@@ -45,7 +45,9 @@ export class OpenMatches {
       if (!isChanged(text.slice(start, end))) continue
       if (judged.to < end + JUDGED_AFTER) {
         await pause()
-        const [from, to] = [Math.max(0, start - JUDGED_BEFORE), end + 2 * JUDGED_AFTER]
+        // The first line mostly settles it. Later ones look further ahead, so that no part is judged more than twice.
+        const ahead = judged.to < 0 ? 0 : JUDGED_BEFORE
+        const [from, to] = [Math.max(0, start - JUDGED_BEFORE), end + ahead + JUDGED_AFTER]
         judged = { from, to, text: text.slice(from, to), secrets: findSecrets(text.slice(from, to)) }
       }
       if (this.#holds(judged.text, { start: start - judged.from, end: end - judged.from }, judged.secrets)) return true
