@@ -161,6 +161,16 @@ t.test('a match inside a secret is dropped, with the index and without', async (
   }
 })
 
+t.test('a line far from both ends of a secret is part of it', async (t) => {
+  const own = await start(t, ['--redact-pattern', 'OPEN[\\s\\S]*SHUT'])
+  const filler = 'some words\n'.repeat(9000)
+  const key = keyBlock('PRIVATE KEY', 1500).split('\n').with(1490, 'Zq'.repeat(32)).join('\n')
+  const repo = own.newRepo({ custom: `OPEN\n${filler}ZqZq\n${filler}SHUT\n`, key })
+  t.strictSame(await idsOf(own.client, repo, { query: 'ZqZq' }), [])
+  const open = repo.commit('Outside', { custom: `${repo.read('custom')}ZqZq after\n` })
+  t.strictSame(await idsOf(own.client, repo, { query: 'ZqZq' }), [open])
+})
+
 t.test('a submodule, a link, a message that is not UTF-8 and an empty one are searched as git does', async (t) => {
   const own = await start(t)
   const repo = importCommits(own.newRepo(), history(25))

@@ -55,12 +55,13 @@ export async function* searchCommits(context: HistoryContext, request: HistorySe
   const index = await CommitIndex.open(context)
   const text = TextIndex.of(context.repo, index)
   await text.load(pacer(context.repo.context.control))
-  const missing = new Set<number>()
+  let missing = 0
+  const onMissing = (): void => void missing++
   let { start } = request
   try {
     for (;;) {
       try {
-        for await (const searched of searchOnce(context, { ...request, start }, { index, text, missing })) {
+        for await (const searched of searchOnce(context, { ...request, start }, { index, text, onMissing })) {
           start = searched.end
           yield searched
         }
@@ -71,7 +72,7 @@ export async function* searchCommits(context: HistoryContext, request: HistorySe
       }
     }
   } finally {
-    await noteSearch(context, text, missing.size)
+    await noteSearch(context, text, missing)
     await index.release(context)
   }
 }
@@ -79,7 +80,7 @@ export async function* searchCommits(context: HistoryContext, request: HistorySe
 async function* searchOnce(
   context: HistoryContext,
   { search, walk, start, group, stopAt }: HistorySearch,
-  { index, text, missing }: { index: CommitIndex; text: TextIndex; missing: Set<number> },
+  { index, text, onMissing }: { index: CommitIndex; text: TextIndex; onMissing(): void },
 ): AsyncGenerator<Searched> {
   const { repo } = context
   const { ids } = index.table
@@ -104,7 +105,7 @@ async function* searchOnce(
         if (position++ < start) continue
         stretch.nodes.push(node)
         const place = text.placeOf(node)
-        if (!place) missing.add(node)
+        if (!place) onMissing()
         else if (!((place.segment.header.marks[place.commit] as number) & marksForGit)) {
           if (!(hasPath && scanner.mayMatch(place) && (await scanner.matches(place)))) continue
         }

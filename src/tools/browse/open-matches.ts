@@ -4,9 +4,10 @@ import type { Matches } from '../../history/text/matches.js'
 import { type LineQuery, openFinderOf } from '../../output/finder.js'
 import type { ToolContext } from '../context.js'
 
-/** How much of its file a line is judged with. What makes it a secret, such as a key's first line, mostly precedes it. */
-const JUDGED_BEFORE = 64 * 1024
-const JUDGED_AFTER = 4 * 1024
+/** How much of its file before it a line is judged with. Redaction finds no longer secret. */
+const LONGEST_SECRET = 128 * 1024
+/** The built-in kinds of secret are known by how they start, so little of what follows a line matters. */
+const USUAL_LOOK_AHEAD = 8 * 1024
 
 /** Tells the matches that a caller may learn of from those inside a secret. */
 export class OpenMatches {
@@ -33,21 +34,22 @@ export class OpenMatches {
   }
 
   async #inText(
-    { repo, findSecrets }: ToolContext,
+    { repo, findSecrets, settings }: ToolContext,
     text: string,
     isChanged: (line: string) => boolean,
   ): Promise<boolean> {
     const pause = pacer(repo.context.control)
+    const after = settings.redactPatterns.length > 0 ? LONGEST_SECRET : USUAL_LOOK_AHEAD
     let judged = { from: 0, to: -1, text: '', secrets: findSecrets('') }
     for (let start = 0, end = 0; start < text.length; start = end + 1) {
       end = text.indexOf('\n', start)
       if (end < 0) end = text.length
       if (!isChanged(text.slice(start, end))) continue
-      if (judged.to < end + JUDGED_AFTER) {
+      if (judged.to < end + after) {
         await pause()
-        // The first line mostly settles it. Later ones look further ahead, so that no part is judged more than twice.
-        const ahead = judged.to < 0 ? 0 : JUDGED_BEFORE
-        const [from, to] = [Math.max(0, start - JUDGED_BEFORE), end + ahead + JUDGED_AFTER]
+        // The first line mostly settles it. Later ones look further ahead, so that the cost stays linear.
+        const ahead = judged.to < 0 ? 0 : LONGEST_SECRET
+        const [from, to] = [Math.max(0, start - LONGEST_SECRET), end + ahead + after]
         judged = { from, to, text: text.slice(from, to), secrets: findSecrets(text.slice(from, to)) }
       }
       if (this.#holds(judged.text, { start: start - judged.from, end: end - judged.from }, judged.secrets)) return true
