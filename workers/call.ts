@@ -5,6 +5,7 @@ import { prettyJson } from '../src/output/fit-json.js'
 import { TASKS } from '../src/repositories/tasks/index.js'
 import type { Text } from '../src/tools/define.js'
 import { type AnyJob, type Job, type WriteJob, writesRepository } from '../src/tools/job.js'
+import { isLater, type Later } from '../src/tools/later.js'
 import { withNextStep } from '../src/tools/next-steps.js'
 import { findTool } from '../src/tools/table.js'
 import type { Answer, Failure, Located, Outcome, Task, Work } from '../src/tools/task.js'
@@ -24,7 +25,7 @@ import { sharedAs } from './shared-fetch.js'
 import { lockNameFor, runWriteJob } from './write.js'
 
 /** One call, from opening the repository to the answer that the caller gets. */
-export const run = (task: Task): Promise<Outcome<Answer>> => attempt(task, answer)
+export const run = (task: Task): Promise<Outcome<Answer | Later>> => attempt(task, answer)
 
 /** Only finds a write's repository, so that the main thread can queue it without holding a worker. */
 export const locate = (task: Task): Promise<Outcome<Located>> =>
@@ -63,16 +64,18 @@ async function jobFor({ kind, key }: Work): Promise<AnyJob | undefined> {
   }
 }
 
-async function answer(call: CallState): Promise<Answer> {
+async function answer(call: CallState): Promise<Answer | Later> {
   const { task, job, repo } = call
   if (!writesRepository(job)) {
     if (repo && task.mayRecover) await recover(repo)
-    if (repo && call.tool) {
+    // What the host says does not depend on how fresh the clone is.
+    if (repo && call.tool && !call.tool.needsForge) {
       const earlier = call.notes.size
       await noteStaleness(repo)
       call.staleness = [...call.notes].slice(earlier)
     }
-    return present(await job.run(task.args, call.context()), call)
+    const result = await job.run(task.args, call.context())
+    return isLater(result) ? result : present(result, call)
   }
   const written = await runWriteJob(job, call)
   if ('result' in written) return present(written.result, call)

@@ -69,8 +69,9 @@ async function tryProject(
     settings.forge && settings.url
       ? await openProject(settings.forge, settings.url, git)
       : await openHosted(await openRepository(path, git), fallback)
-  const { mayWrite } = await forge.project()
+  const { mayWrite, name } = await forge.project()
   for await (const _ of forge.list('open')) break
   if (writes && mayWrite === false) throw new Error(`the token's account may only read ${project}`)
-  return `the token reads those of ${project}${mayWrite ? ', and its account may write there' : ''}`
+  const moved = name.toLowerCase() === project.toLowerCase() ? '' : `, which is now called ${name}`
+  return `the token reads those of ${project}${moved}${mayWrite ? ', and its account may write there' : ''}`
 }

@@ -8,6 +8,8 @@ export const PUBLIC_SITES: Partial<Record<ForgeKind, string>> = {
 const API_PATHS: Record<ForgeKind, string> = { github: '/api/v3', gitlab: '/api/v4', gitea: '/api/v1' }
 /** These serve their API on a host of its own. */
 const GITHUB_CLOUD = /^(?:api\.)?(github\.com|[\w-]+\.ghe\.com)$/
+/** The names under which the public hosts serve SSH on port 443. */
+const SSH_ON_443 = /^(?:ssh\.(?=github\.com$)|altssh\.(?=gitlab\.com$))/i
 
 interface CloneAddress {
   /** Where the host's pages are. Undefined for a folder. */
@@ -22,7 +24,7 @@ function parseCloneUrl(url: string): CloneAddress {
   const isHttp = scheme === 'http' || scheme === 'https'
   const host = authority?.replace(/^.*@/, '')
   // The port of SSH says nothing about the web server's.
-  const site = isHttp ? `${scheme}://${host}` : `https://${host?.replace(/:\d*$/, '')}`
+  const site = isHttp ? `${scheme}://${host}` : `https://${host?.replace(/:\d*$/, '').replace(SSH_ON_443, '')}`
   const segments = path.replace(/(\.git)?\/*$/, '').split('/')
   return { site: host && URL.canParse(site) ? new URL(site) : undefined, segments: segments.filter(Boolean), isHttp }
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { LRUCache } from 'lru-cache'
 import { type Static, type TSchema, Type } from 'typebox'
 import { Check, Errors } from 'typebox/value'
 import { GatewayError, messageOf } from '../errors.js'
@@ -10,6 +11,9 @@ const RETRY_PAUSES_MS = [200, 1000]
 const MOST_REDIRECTS = 3
 const LOG_TAIL_BYTES = 128 * 1024
 const MAY_HAVE_HAPPENED = 'The request was not sent again and may have taken effect, so look before you repeat it.'
+
+/** Replies that have an ETag. The host is asked each time whether one still holds, which GitHub does not count. */
+const tagged = new LRUCache<string, Received>({ maxSize: 8_000_000, sizeCalculation: ({ text }) => text.length + 2000 })
 
 export type Query = Record<string, string | number | undefined>
 
@@ -26,6 +30,8 @@ export interface Dialect {
   page: [parameter: string, size: number]
   /** Within an object, the host writes null for a list with no items. */
   nullIsEmpty?: true
+  /** A reply of 304 does not count towards the rate limit. */
+  revalidates?: true
 }
 
 export interface Request {
@@ -45,6 +51,8 @@ export interface Listing {
   query?: Query
   /** The member that holds the items, when the reply is an object. */
   under?: string
+  /** How many items are read, if fewer than usual. */
+  most?: number
 }
 
 /** A host's JSON API. The token goes to its origin and nowhere else, and is taken out of all that comes back. */
@@ -54,8 +62,13 @@ export class Api {
   readonly #token: () => Promise<string>
   readonly #dialect: Dialect
   readonly #call: ForgeCall
+  /** The path of the project that the call is about. */
+  readonly #project: string | undefined
+  /** What the host has redirected that path to, after a rename. */
+  #movedTo: string | undefined
 
-  constructor({ url, token, call }: Access, dialect: Dialect) {
+  constructor({ url, token, call }: Access, dialect: Dialect, project?: string) {
+    this.#project = project
     this.origin = new URL(url).origin
     this.url = url
     this.#token = token
@@ -71,7 +84,7 @@ export class Api {
   async write<Shape extends TSchema>(
     method: Exclude<Request['method'], 'GET'>,
     path: string,
-    body: object,
+    body: object | undefined,
     shape: Shape,
   ): Promise<Static<Shape>> {
     const request: Request = { method, path, body, isRead: false }
@@ -82,7 +95,7 @@ export class Api {
   async *each<Item extends TSchema>(
     path: string,
     item: Item,
-    { of, query, under }: Listing,
+    { of, query, under, most = MOST_ITEMS }: Listing,
   ): AsyncGenerator<Static<Item>> {
     const [parameter, size] = this.#dialect.page
     const list = this.#dialect.nullIsEmpty ? Type.Union([Type.Array(item), Type.Null()]) : Type.Array(item)
@@ -93,7 +106,7 @@ export class Api {
       const reply = this.parse(request, received, shape) as Record<string, unknown>
       const items = ((under ? reply[under] : reply) ?? []) as Static<Item>[]
       for (const value of items) {
-        if (seen++ === MOST_ITEMS) return this.noteCut(of)
+        if (seen++ === most) return this.noteCut(of, most)
         yield value
       }
       // An operator can set a smaller page than was asked for.
@@ -109,8 +122,12 @@ export class Api {
     return items
   }
 
-  noteCut(of: string): void {
-    this.#call.note(`Only the first ${MOST_ITEMS} ${of} were read.`)
+  note(text: string): void {
+    this.#call.note(text)
+  }
+
+  noteCut(of: string, most = MOST_ITEMS): void {
+    this.note(`Only the first ${most} ${of} were read.`)
   }
 
   /** The end of a log, from the start of a line. */
@@ -155,19 +172,24 @@ export class Api {
       authorization: `Bearer ${token}`,
       ...(body && { 'content-type': 'application/json' }),
     }
-    let url = new URL(this.url + path)
+    const below = this.#belowProject(path)
+    let url = new URL(this.#movedTo && below !== undefined ? this.#movedTo + below : this.url + path)
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) url.searchParams.set(name, String(value))
     for (let redirects = 0, hasLeft = false; ; redirects++) {
       // Nor may another origin choose what is asked with the token.
       hasLeft ||= url.origin !== this.origin
-      const headers = hasLeft ? {} : own
+      const key = method === 'GET' && this.#dialect.revalidates && !tailBytes ? `${token} ${url}` : undefined
+      const kept = key && tagged.get(key)
+      const headers = hasLeft ? {} : { ...own, ...(kept && { 'if-none-match': kept.header('etag') }) }
       const raw = await exchange(this.#call, { method, url, headers, body: JSON.stringify(body), tailBytes }).catch(
         (error) => {
           throw this.#unanswered(request, url, error)
         },
       )
+      if (kept && raw.status === 304) return kept
       const received = { ...raw, text: raw.text.replaceAll(token, '<REDACTED:FORGE_TOKEN>') }
+      if (key && received.status === 200 && received.header('etag')) tagged.set(key, received)
       if (received.status < 300) return received
       const next = redirects < MOST_REDIRECTS ? this.#redirect(request, url, received) : undefined
       if (!next) {
@@ -178,13 +200,30 @@ export class Api {
     }
   }
 
-  /** A renamed repository redirects within its host. Only a log may be elsewhere, as GitHub's are. */
-  #redirect({ method, tailBytes }: Request, from: URL, { status, header }: Received): URL | undefined {
+  /**
+   * A renamed project redirects within its host, which has then done nothing with a write. Later requests go straight
+   * to the new address, since GitLab redirects no write. Only a log may be elsewhere, as GitHub's are.
+   */
+  #redirect({ method, path, tailBytes }: Request, from: URL, { status, header }: Received): URL | undefined {
     const location = header('location')
-    if (method !== 'GET' || status >= 400 || !location || !URL.canParse(location, from.href)) return undefined
+    if (status >= 400 || !location || !URL.canParse(location, from.href)) return undefined
     const url = new URL(location, from)
+    const [below, target] = [this.#belowProject(path), url.origin + url.pathname]
+    const isRename =
+      [301, 307, 308].includes(status) &&
+      from.origin === this.origin &&
+      url.pathname !== from.pathname &&
+      target.startsWith(`${this.url}/`) &&
+      below !== undefined &&
+      target.endsWith(below)
+    if (isRename) this.#movedTo = target.slice(0, target.length - below.length)
+    if (method !== 'GET') return isRename ? url : undefined
     const isSecure = url.protocol === 'https:' || url.protocol === from.protocol
     return url.origin === this.origin || (tailBytes && isSecure) ? url : undefined
+  }
+
+  #belowProject(path: string): string | undefined {
+    return this.#project && `${path}/`.startsWith(`${this.#project}/`) ? path.slice(this.#project.length) : undefined
   }
 
   #unanswered(request: Request, { origin }: URL, error: unknown): GatewayError {
@@ -216,3 +255,15 @@ function unsure({ isRead }: Request, error: GatewayError): GatewayError {
 
 /** A name as part of a path, where its slashes stay. */
 export const pathOf = (name: string): string => name.split('/').map(encodeURIComponent).join('/')
+
+/** Asks the host once in a call for each key. */
+export function once<Key extends [] | [string | number], Value>(
+  read: (...key: Key) => Promise<Value>,
+): (...key: Key) => Promise<Value> {
+  const known = new Map<unknown, Promise<Value>>()
+  return (...key) => {
+    const value = known.get(key[0]) ?? read(...key)
+    known.set(key[0], value)
+    return value
+  }
+}

@@ -1,6 +1,7 @@
 import { type ErrorCode, GatewayError } from '../errors.js'
 import type { Received } from './transport.js'
 
+const REFUSALS = ['forge_refused', 'forge_denied', 'not_found'] as const
 const MAX_QUOTE = 1000
 /** What GitHub advises when it names no time. */
 const USUAL_WAIT_SECONDS = 60
@@ -26,6 +27,16 @@ export function absentIfNotFound(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error
   return undefined
 }
+
+/** A 403 that is no rate limit. */
+export const isDenied = (error: unknown): error is HostError => hasStatus(error, 403) && error.code === 'forge_denied'
+
+/** For `catch`, where this plan, version or token may lack something that the answer can do without. */
+export const absentIfHidden = (error: unknown): undefined => (isDenied(error) ? undefined : absentIfNotFound(error))
+
+/** The host has answered, and did not do what was asked. */
+export const isRefusal = (error: unknown): error is GatewayError & { code: (typeof REFUSALS)[number] } =>
+  error instanceof GatewayError && REFUSALS.some((code) => code === error.code)
 
 export function undocumented(origin: string, what: string, problem: string): GatewayError {
   return new GatewayError(
@@ -81,10 +92,13 @@ export function failureOf(origin: string, what: string, received: Received): Gat
 
 /** Each host nests its words differently. A page that is not JSON says nothing of use. */
 function hostMessage(text: string): string {
-  const words = (value: unknown): string[] =>
-    typeof value === 'object' && value !== null
-      ? Object.values('message' in value && value.message ? [value.message] : value).flatMap(words)
-      : [String(value ?? '')]
+  const words = (value: unknown): string[] => {
+    if (typeof value !== 'object' || value === null) return [String(value ?? '')]
+    // GitHub's words, such as "could not be resolved", are about the field that it names beside them.
+    const { field, message, code } = value as Record<string, unknown>
+    if (typeof field === 'string') return [`${field}: ${words(message || code).join(' ')}`]
+    return Object.values(message ? [message] : value).flatMap(words)
+  }
   try {
     const { message, error, error_description, scope, errors } = JSON.parse(text)
     const all = words([message, error, error_description, scope, errors])

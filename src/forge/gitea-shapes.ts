@@ -1,5 +1,5 @@
 import { type Static, Type } from 'typebox'
-import { CommentShape, CommitId, Flag, Login, maybe, Text, Whole } from './shapes.js'
+import { CommentShape, CommitId, Flag, Label, Login, maybe, Text, Whole } from './shapes.js'
 
 /** `label` stays the branch's name after the branch is deleted; `ref` does not. */
 const End = Type.Object({ label: Text, sha: Type.String({ pattern: '^[0-9a-f]*$' }), repo_id: Whole })
@@ -11,6 +11,9 @@ export const Pull = Type.Object({
   body: maybe(Text),
   user: Login,
   state: Type.Enum(['open', 'closed']),
+  labels: maybe(Type.Array(Label)),
+  created_at: Text,
+  comments: Whole,
   draft: maybe(Flag),
   mergeable: Flag,
   merged: Flag,
@@ -21,8 +24,15 @@ export const Pull = Type.Object({
 export type Pull = Static<typeof Pull>
 
 export const Repository = Type.Object({
+  id: Whole,
+  full_name: Text,
   default_branch: Text,
   default_merge_style: maybe(Text),
+  allow_merge_commits: maybe(Flag),
+  allow_rebase_explicit: maybe(Flag),
+  allow_squash_merge: maybe(Flag),
+  allow_rebase: maybe(Flag),
+  allow_fast_forward_only_merge: maybe(Flag),
   permissions: maybe(Type.Object({ push: Flag })),
 })
 
@@ -40,6 +50,7 @@ export const Review = Type.Object({
   commit_id: Text,
   official: Flag,
   dismissed: Flag,
+  stale: Flag,
   comments_count: Whole,
 })
 export type Review = Static<typeof Review>
@@ -53,6 +64,8 @@ export const LineComment = Type.Object({
   resolver: Login,
 })
 
+export const GitRefs = Type.Array(Type.Object({ ref: Text, object: Type.Object({ sha: CommitId }) }))
+export const Found = Type.Object({ number: Whole, user: Login, repository: Type.Object({ id: Whole }) })
 export const ChangedFile = Type.Object({ filename: Text })
 export const Status = Type.Object({ context: Text, status: Text, description: maybe(Text), target_url: maybe(Text) })
 export const Run = Type.Object({ id: Whole, html_url: Text })

@@ -1,11 +1,32 @@
 import { Type } from 'typebox'
 import { GatewayError } from '../errors.js'
-import { type Access, Api } from './api.js'
-import { absentIfNotFound, HostError, hasStatus } from './failures.js'
-import type { Check, Forge, MergeMethod, Place, Project, PullRequest, Review, Thread, Wording } from './forge.js'
+import { withTrailers } from '../output/trailers.js'
+import { type Access, Api, once } from './api.js'
+import { absentIfHidden, absentIfNotFound, HostError, hasStatus, isDenied, isRefusal } from './failures.js'
+import type {
+  Check,
+  Forge,
+  LineComment,
+  Merge,
+  MergeMethod,
+  NewReview,
+  Project,
+  PullRequest,
+  Readiness,
+  Review,
+  Source,
+  Thread,
+  Wording,
+} from './forge.js'
 import { OBSTACLES } from './forge.js'
+import { gitlabChecks } from './gitlab-checks.js'
+import { GitLabIssues, toIssue } from './gitlab-issues.js'
 import * as shape from './gitlab-shapes.js'
+import { oldLineOf, toComment, withoutQuickActions } from './gitlab-text.js'
+import { askGraph } from './graph.js'
+import { chooseMethod } from './merging.js'
 import { Anything } from './shapes.js'
+import { senderOf } from './signature.js'
 
 interface Pull extends PullRequest {
   raw: shape.MergeRequest
@@ -34,23 +55,24 @@ const REASONS: Record<string, string> = {
   locked_lfs_files: 'it changes files that someone has locked',
   discussions_not_resolved: 'it has unresolved comments',
 }
-const STATES: Record<string, Check['state']> = {
-  success: 'passed',
-  failed: 'failed',
-  canceled: 'failed',
-  skipped: 'skipped',
-  manual: 'skipped',
-}
 
 /** gitlab.com and self-managed GitLab, from 15.7 on. It calls a pull request a merge request. */
 export class GitLab implements Forge<Pull> {
+  readonly issues: GitLabIssues
   readonly #api: Api
   readonly #project: string
 
   constructor(access: Access, project: string) {
-    this.#api = new Api(access, { page: ['per_page', 100] })
     this.#project = `/projects/${encodeURIComponent(project)}`
+    this.#api = new Api(access, { page: ['per_page', 100] }, this.#project)
+    this.issues = new GitLabIssues(this.#api, this.#project)
   }
+
+  readonly #settings = once(() => this.#api.get(this.#project, shape.Project))
+  readonly #account = once(() => this.#api.get('/user', shape.User))
+  readonly #diffs = once((number: number) =>
+    this.#api.all(`${this.#path({ number })}/diffs`, shape.Diff, { of: 'changed files' }),
+  )
 
   headRef(number: number): string {
     return `refs/merge-requests/${number}/head`
@@ -58,17 +80,23 @@ export class GitLab implements Forge<Pull> {
 
   async missingScopes(writes: boolean): Promise<string[]> {
     const token = await this.#api.get('/personal_access_tokens/self', shape.Token).catch((error) => {
-      // That is the answer to an OAuth token.
-      if (!hasStatus(error, 400)) throw error
+      // These are the answers to an OAuth token, and to a fine-grained one that may not read itself.
+      if (!hasStatus(error, 400) && !(isDenied(error) && error.said.includes('granular'))) throw error
     })
     const needed = writes ? 'api' : 'read_api'
-    return !token || token.scopes.includes('api') || token.scopes.includes(needed) ? [] : [needed]
+    // A fine-grained token has the one scope `granular`, and does not tell its permissions.
+    return !token || token.scopes.some((scope) => ['api', 'granular', needed].includes(scope)) ? [] : [needed]
   }
 
   async project(): Promise<Project> {
-    const { default_branch, permissions } = await this.#api.get(this.#project, shape.Project)
+    const { id, path_with_namespace: name, default_branch, permissions } = await this.#settings()
     const levels = [permissions?.project_access, permissions?.group_access].flatMap((role) => role?.access_level ?? [])
-    return { defaultBranch: default_branch, mayWrite: levels.length > 0 ? Math.max(...levels) >= DEVELOPER : undefined }
+    return {
+      id,
+      name,
+      defaultBranch: default_branch,
+      mayWrite: levels.length > 0 ? Math.max(...levels) >= DEVELOPER : undefined,
+    }
   }
 
   async branchTip(name: string): Promise<string | undefined> {
@@ -76,10 +104,21 @@ export class GitLab implements Forge<Pull> {
     return (await this.#api.get(path, shape.Branch).catch(absentIfNotFound))?.commit.id
   }
 
-  async *list(state: 'open' | 'ended', branch?: string): AsyncGenerator<Pull> {
+  async outsiders(names: string[]): Promise<string[]> {
+    const found: string[] = []
+    for (const name of names) {
+      const listing = { of: 'members', query: { query: name } }
+      const members = await this.#api.all(`${this.#project}/members/all`, shape.Member, listing)
+      if (!members.some(({ username, access_level }) => username === name && access_level >= DEVELOPER))
+        found.push(name)
+    }
+    return found
+  }
+
+  async *list(state: 'open' | 'ended', source?: Source): AsyncGenerator<Pull> {
     const listing = {
       of: 'pull requests',
-      query: { state: state === 'open' ? 'opened' : undefined, source_branch: branch },
+      query: { state: state === 'open' ? 'opened' : undefined, source_branch: source?.branch },
     }
     for await (const raw of this.#api.each(`${this.#project}/merge_requests`, shape.MergeRequest, listing))
       if (state === 'open' || raw.state !== 'opened') yield toPull(raw)
@@ -89,17 +128,25 @@ export class GitLab implements Forge<Pull> {
     return toPull(await this.#api.get(this.#path({ number }), shape.MergeRequest))
   }
 
-  async obstacles({ raw: { detailed_merge_status: status }, isUnsettled }: Pull): Promise<string[]> {
-    if (status === 'mergeable' || status === 'draft_status') return []
-    return [isUnsettled ? OBSTACLES.unsettled : (REASONS[status] ?? `the host reports ${status}`)]
+  async roleIn({ raw: { author, assignees } }: Pull): Promise<'author' | 'assignee' | undefined> {
+    const { id } = await this.#account()
+    return author?.id === id ? 'author' : assignees?.some((user) => user.id === id) ? 'assignee' : undefined
+  }
+
+  async readiness(pull: Pull): Promise<Readiness> {
+    const { detailed_merge_status: status, user } = pull.raw
+    if (await this.#isOnTrain(pull)) return { obstacles: [OBSTACLES.queued] }
+    const reason = pull.isUnsettled ? OBSTACLES.unsettled : (REASONS[status] ?? `the host reports ${status}`)
+    const obstacles = status === 'mergeable' || status === 'draft_status' ? [] : [reason]
+    return { obstacles: user?.can_merge === false ? [...obstacles, OBSTACLES.account] : obstacles }
   }
 
   /** What a reviewer writes is a comment here, so these have no text. */
   async reviews(pull: Pull): Promise<Review[]> {
     const { approved_by } = await this.#api.get(`${this.#path(pull)}/approvals`, shape.Approvals)
     const reviewers = await this.#api.all(`${this.#path(pull)}/reviewers`, shape.Reviewer, { of: 'reviewers' })
-    const by = (verdict: Review['verdict'], people: { user: { username: string } }[]): Review[] =>
-      people.map(({ user }) => ({ author: user.username, verdict, body: '' }))
+    const by = (verdict: Review['verdict'], people: { user: { id: number; username: string } }[]): Review[] =>
+      people.map(({ user }) => ({ id: String(user.id), author: user.username, verdict, body: '' }))
     const objecting = reviewers.filter(({ state }) => state === 'requested_changes')
     return [...by('requested changes', objecting), ...by('approved', approved_by)]
   }
@@ -114,44 +161,49 @@ export class GitLab implements Forge<Pull> {
       return [
         {
           id,
-          comments: written.map(({ id, author, body }) => ({ id: String(id), author: author.username, body })),
-          place: at ? { path: at.new_path ?? at.old_path ?? '', line, isOldSide: !at.new_line && !!line } : undefined,
+          comments: written.map(toComment),
+          place: at
+            ? {
+                path: at.new_path ?? at.old_path ?? '',
+                line,
+                isOldSide: !at.new_line && !!line,
+                head: at.head_sha ?? '',
+              }
+            : undefined,
           isResolved: resolvable ? resolved === true : undefined,
-          isOutdated: Boolean(at) && at?.head_sha !== pull.head,
         },
       ]
     })
   }
 
-  async checks({ head, raw: { head_pipeline: pipeline } }: Pull): Promise<Check[]> {
-    const checks: Check[] = []
-    // Just after a push the pipeline is still the old head's. One that runs on the merged result has a commit of its own.
-    if (pipeline && (pipeline.sha === head || /^refs\/merge-requests\/\d+\/(merge|train)$/.test(pipeline.ref))) {
-      // That of a fork runs in the fork.
-      const project = `/projects/${pipeline.project_id}`
-      const list = (of: string): Promise<shape.Job[]> =>
-        this.#api.all(`${project}/pipelines/${pipeline.id}/${of}`, shape.Job, { of })
-      for (const job of await list('jobs'))
-        checks.push({ ...toCheck(job), readLog: () => this.#api.log(`${project}/jobs/${job.id}/trace`) })
-      checks.push(...(await list('bridges')).map(toCheck))
-      // One whose file is invalid has no jobs.
-      if (checks.length === 0)
-        checks.push(toCheck({ ...pipeline, name: 'pipeline', description: pipeline.yaml_errors }))
-    }
-    const statuses = await this.#api.all(`${this.#project}/repository/commits/${head}/statuses`, shape.Job, {
-      of: 'statuses',
+  async activity(pull: Pull): Promise<number> {
+    return (pull.raw.user_notes_count ?? 0) + (await this.reviews(pull)).length
+  }
+
+  async checks({ raw }: Pull): Promise<Check[]> {
+    const checks = await gitlabChecks(this.#api, this.#project, raw)
+    const isMissing = checks.length === 0 && raw.detailed_merge_status === 'ci_must_pass'
+    return isMissing ? [{ name: 'pipeline', state: 'missing' }] : checks
+  }
+
+  /** That of a fork is opened in the fork. */
+  async create({ branch, fork }: Source, target_branch: string, wording: Wording): Promise<Pull> {
+    const target = fork && { target_project_id: (await this.#settings()).id }
+    const fields = { source_branch: branch, target_branch, ...target, ...fieldsOf(wording) }
+    const path = `${fork ? `/projects/${fork.id}` : this.#project}/merge_requests`
+    return toPull(await this.#api.write('POST', path, fields, shape.MergeRequest))
+  }
+
+  update(pull: Pull, base: string, wording: Wording, state: 'open' | 'closed'): Promise<Pull> {
+    return this.#edit(pull, {
+      ...fieldsOf(wording),
+      ...(base !== pull.base && { target_branch: base }),
+      ...(state !== pull.state && { state_event: state === 'open' ? 'reopen' : 'close' }),
     })
-    return [...checks, ...statuses.filter(({ name }) => !checks.some((check) => check.name === name)).map(toCheck)]
   }
 
-  async create(source_branch: string, target_branch: string, wording: Wording): Promise<Pull> {
-    const fields = { source_branch, target_branch, ...fieldsOf(wording) }
-    return toPull(await this.#api.write('POST', `${this.#project}/merge_requests`, fields, shape.MergeRequest))
-  }
-
-  async update(pull: Pull, base: string, wording: Wording): Promise<Pull> {
-    const fields = { ...fieldsOf(wording), ...(base !== pull.base && { target_branch: base }) }
-    return toPull(await this.#api.write('PUT', this.#path(pull), fields, shape.MergeRequest))
+  async addLabels(pull: Pull, names: string[]): Promise<string[]> {
+    return (await this.#edit(pull, { add_labels: names.join(',') })).labels
   }
 
   async requestReviews(pull: Pull, names: string[]): Promise<void> {
@@ -162,7 +214,7 @@ export class GitLab implements Forge<Pull> {
       if (!user) throw new GatewayError('not_found', `${this.#api.origin} has no user '${username}'.`)
       ids.add(user.id)
     }
-    const { reviewers } = await this.#api.write('PUT', this.#path(pull), { reviewer_ids: [...ids] }, shape.MergeRequest)
+    const { reviewers } = (await this.#edit(pull, { reviewer_ids: [...ids] })).raw
     // Those without access are dropped in silence, as are all but one on the free tier.
     const dropped = names.filter(
       (name) => !reviewers?.some(({ username }) => username.toLowerCase() === name.toLowerCase()),
@@ -175,48 +227,124 @@ export class GitLab implements Forge<Pull> {
     return this.#note(`${this.#path(pull)}/notes`, body)
   }
 
-  async commentOnLine(pull: Pull, body: string, { path, line }: Place & { line: number }): Promise<string> {
-    if (!pull.raw.diff_refs?.head_sha)
-      throw new GatewayError('wrong_state', `The host has not made the diff of #${pull.number} yet. Try again shortly.`)
-    for await (const file of this.#api.each(`${this.#path(pull)}/diffs`, shape.Diff, { of: 'changed files' })) {
-      if (file.new_path !== path) continue
-      const lines = { new_line: line, old_line: oldLineOf(file.diff, line) }
-      const position = {
-        position_type: 'text',
-        ...pull.raw.diff_refs,
-        old_path: file.old_path,
-        new_path: path,
-        ...lines,
-      }
-      const fields = { body: withoutQuickActions(body), position }
-      const { notes } = await this.#api.write('POST', `${this.#path(pull)}/discussions`, fields, shape.Discussion)
-      return String(notes[0]?.id)
-    }
-    throw new GatewayError('not_found', `Pull request #${pull.number} does not change ${path}.`)
+  async commentOnLine(pull: Pull, comment: LineComment): Promise<string> {
+    const fields = { body: withoutQuickActions(comment.body), position: await this.#position(pull, comment) }
+    const { notes } = await this.#api.write('POST', `${this.#path(pull)}/discussions`, fields, shape.Discussion)
+    return String(notes[0]?.id)
   }
 
   reply(pull: Pull, body: string, { id }: Thread): Promise<string> {
     return this.#note(`${this.#path(pull)}/discussions/${id}/notes`, body)
   }
 
-  async merge(pull: Pull, method: MergeMethod | undefined): Promise<void> {
-    if (method) await this.#requireMethod(method)
-    const fields = { sha: pull.head, should_remove_source_branch: false, squash: method && method === 'squash' }
-    await this.#api.write('PUT', `${this.#path(pull)}/merge`, fields, Anything).catch((error) => {
-      // Here 401 is about the account's role: the same token has just read the merge request.
-      throw hasStatus(error, 401) ? new HostError('forge_refused', error.message, 405, OBSTACLES.account) : error
-    })
+  /** A review is all the account's draft notes, published at once. */
+  async review(pull: Pull, { body, comments, requestsChanges }: NewReview): Promise<string | undefined> {
+    const drafts = `${this.#path(pull)}/draft_notes`
+    const notes: object[] = []
+    for (const comment of comments)
+      notes.push({ note: withoutQuickActions(comment.body), position: await this.#position(pull, comment) })
+    const leftOver = await this.#api.get(drafts, Type.Array(shape.DraftNote))
+    if (leftOver.some(({ note }) => senderOf(note) === undefined))
+      throw new GatewayError('wrong_state', "Nothing was sent: it would publish the account's unfinished review too.")
+    for (const { id } of leftOver) await this.#api.write('DELETE', `${drafts}/${id}`, undefined, Anything)
+    for (const note of [...notes, { note: withoutQuickActions(body) }])
+      await this.#api.write('POST', drafts, note, shape.DraftNote)
+    await this.#api.write('POST', `${drafts}/bulk_publish`, undefined, Anything)
+    if (!requestsChanges) return undefined
+    try {
+      // Only a reviewer has a verdict.
+      const { id, username } = await this.#account()
+      if (!pull.raw.reviewers?.some((user) => user.id === id)) await this.requestReviews(pull, [username])
+      await this.#giveVerdict(pull, 'mergeRequestRequestChanges')
+      return undefined
+    } catch (error) {
+      if (isRefusal(error)) return error.message
+      throw error
+    }
+  }
+
+  withdraw(pull: Pull): Promise<void> {
+    return this.#giveVerdict(pull, 'mergeRequestDestroyRequestedChanges')
+  }
+
+  async resolve(pull: Pull, { id }: Thread): Promise<boolean> {
+    await this.#api.write('PUT', `${this.#path(pull)}/discussions/${id}`, { resolved: true }, Anything)
+    return true
   }
 
   /** The project's settings decide, and GitLab would merge in their way without a word. */
-  async #requireMethod(method: MergeMethod): Promise<void> {
-    const { merge_method, squash_option } = await this.#api.get(this.#project, shape.Project)
-    const allowed = [
-      ...(squash_option === 'always' ? [] : [merge_method === 'ff' ? 'rebase' : 'merge']),
-      ...(squash_option === 'never' ? [] : ['squash']),
-    ]
-    if (!allowed.includes(method))
-      throw new GatewayError('forge_refused', `The project's settings allow only the method ${allowed.join(' or ')}.`)
+  async prepareMerge(pull: Pull, wanted: MergeMethod | undefined): Promise<Merge> {
+    const { merge_method, squash_option } = await this.#settings()
+    const whole: MergeMethod[] = squash_option === 'always' ? [] : [merge_method === 'ff' ? 'rebase' : 'merge']
+    const squashed: MergeMethod[] = squash_option === 'never' ? [] : ['squash']
+    const usuallySquashes = squash_option === 'default_on' || pull.raw.squash
+    const method = chooseMethod(usuallySquashes ? [...squashed, ...whole] : [...whole, ...squashed], wanted)
+    const [squash, sha, isQueued] = [method === 'squash', pull.head, await this.#hasTrains()]
+    const send = async (trailers: string[]): Promise<void> => {
+      // The merge call ignores `squash: false`, and follows the request's own box.
+      if (!squash && pull.raw.squash) await this.#edit(pull, { squash })
+      const squash_commit_message = await this.#squashMessage(pull, trailers)
+      const fields = { sha, squash, squash_commit_message, should_remove_source_branch: false }
+      // The merge call would go past the train.
+      const sent = isQueued
+        ? this.#api.write('POST', this.#trainPath(pull), { sha, squash }, Anything)
+        : this.#api.write('PUT', `${this.#path(pull)}/merge`, fields, Anything)
+      await sent.catch((error) => {
+        // Here 401 is about the account's role: the same token has just read the merge request.
+        throw hasStatus(error, 401) ? new HostError('forge_refused', error.message, 405, OBSTACLES.account) : error
+      })
+    }
+    return { method, isQueued, send }
+  }
+
+  async #squashMessage(pull: Pull, trailers: string[]): Promise<string | undefined> {
+    if (trailers.length === 0) return undefined
+    const { project } = await askGraph(
+      this.#api,
+      shape.SQUASH_MESSAGE_QUERY,
+      await this.#ids(pull),
+      shape.SquashMessage,
+    )
+    return withTrailers(project.mergeRequest.defaultSquashCommitMessage ?? pull.title, trailers)
+  }
+
+  /** Trains run only with merged results pipelines. */
+  async #hasTrains(): Promise<boolean> {
+    const { merge_trains_enabled, merge_pipelines_enabled } = await this.#settings()
+    return merge_trains_enabled === true && merge_pipelines_enabled !== false
+  }
+
+  async #isOnTrain(pull: Pull): Promise<boolean> {
+    if (!(await this.#hasTrains())) return false
+    return (await this.#api.get(this.#trainPath(pull), shape.TrainCar).catch(absentIfHidden)) !== undefined
+  }
+
+  async #giveVerdict(pull: Pull, name: Parameters<typeof shape.verdictMutation>[0]): Promise<void> {
+    const { outcome } = await askGraph(this.#api, shape.verdictMutation(name), await this.#ids(pull), shape.Outcome)
+    if (outcome.errors.length > 0)
+      throw new GatewayError('forge_refused', `${this.#api.origin} refused it: ${outcome.errors.join('; ')}`)
+  }
+
+  async #position({ number, raw: { diff_refs } }: Pull, { path, line }: LineComment): Promise<object> {
+    if (!diff_refs?.head_sha)
+      throw new GatewayError('wrong_state', `The host has not made the diff of #${number} yet. Try again shortly.`)
+    const file = (await this.#diffs(number)).find(({ new_path }) => new_path === path)
+    if (!file) throw new GatewayError('not_found', `Pull request #${number} does not change ${path}.`)
+    const lines = { new_line: line, old_line: oldLineOf(file.diff, line) }
+    return { position_type: 'text', ...diff_refs, old_path: file.old_path, new_path: path, ...lines }
+  }
+
+  async #edit(pull: Pull, fields: object): Promise<Pull> {
+    return toPull(await this.#api.write('PUT', this.#path(pull), fields, shape.MergeRequest))
+  }
+
+  /** How GraphQL names a merge request. */
+  async #ids({ number }: Pull): Promise<object> {
+    return { project: (await this.#settings()).path_with_namespace, iid: String(number) }
+  }
+
+  #trainPath({ number }: Pull): string {
+    return `${this.#project}/merge_trains/merge_requests/${number}`
   }
 
   async #note(path: string, body: string): Promise<string> {
@@ -228,32 +356,6 @@ export class GitLab implements Forge<Pull> {
   }
 }
 
-/** GitLab obeys a line such as `/merge` or `/approve`, which would get around the caller's grant. It drops each CR first. */
-function withoutQuickActions(text: string): string {
-  return text.replaceAll('\r', '').replace(/^([ \t]*)(?=\/\w+(\s|$))/gm, '$1\\')
-}
-
-/** A comment on an unchanged line must name its old number too. Undefined for an added line. */
-function oldLineOf(diff: string, line: number): number | undefined {
-  let [before, after] = [1, 1]
-  for (const row of diff.split('\n')) {
-    const [, oldStart, oldCount, newStart, newCount] = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?/.exec(row) ?? []
-    if (newStart) {
-      // An empty range names the line before it.
-      const first = Number(newStart) + (newCount === '0' ? 1 : 0)
-      if (first > line) break
-      before = Number(oldStart) + (oldCount === '0' ? 1 : 0)
-      after = first
-    } else if (row[0] === '-') before++
-    else if (row[0] === '+' || row[0] === ' ') {
-      if (after === line) return row[0] === '+' ? undefined : before
-      after++
-      if (row[0] === ' ') before++
-    }
-  }
-  return line + before - after
-}
-
 function fieldsOf({ title, body, isDraft }: Wording): object {
   return {
     title: isDraft ? `Draft: ${title.replace(DRAFT_PREFIX, '')}` : title,
@@ -261,32 +363,18 @@ function fieldsOf({ title, body, isDraft }: Wording): object {
   }
 }
 
-function toCheck({ name, status, allow_failure, description, failure_reason, web_url, target_url }: shape.Job): Check {
-  const remarks = [description, failure_reason, status === 'failed' && allow_failure && 'allowed to fail']
-  return {
-    name,
-    state: STATES[status] ?? 'pending',
-    summary: remarks.filter(Boolean).join(', '),
-    url: web_url ?? target_url,
-  }
-}
-
 function toPull(raw: shape.MergeRequest): Pull {
-  const state = raw.state === 'opened' || raw.state === 'locked' ? 'open' : raw.state
   return {
-    number: raw.iid,
-    url: raw.web_url,
+    ...toIssue(raw),
     title: raw.title.replace(DRAFT_PREFIX, ''),
-    body: raw.description ?? '',
-    author: raw.author?.username ?? 'ghost',
-    state,
+    openedAt: Date.parse(raw.created_at ?? ''),
     isDraft: raw.draft,
     branch: raw.source_branch,
-    isFromFork: raw.source_project_id !== raw.target_project_id,
+    forkId: raw.source_project_id === raw.target_project_id ? undefined : (raw.source_project_id ?? 0),
     base: raw.target_branch,
     head: raw.sha ?? '',
     // A fast-forward makes no commit.
-    mergeCommit: (state === 'merged' && (raw.merge_commit_sha ?? raw.squash_commit_sha ?? raw.sha)) || undefined,
+    mergeCommit: (raw.state === 'merged' && (raw.merge_commit_sha ?? raw.squash_commit_sha ?? raw.sha)) || undefined,
     isUnsettled: UNSETTLED.includes(raw.detailed_merge_status),
     raw,
   }

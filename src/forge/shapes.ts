@@ -24,6 +24,20 @@ export function toComment({ id, user, body }: Static<typeof CommentShape>): Comm
   return { id: String(id), author: loginOf(user), body: body ?? '' }
 }
 
+export const Label = Type.Object({ name: Text })
+
+/** GitHub's and Gitea's issue. */
+export const IssueShape = Type.Object({
+  number: Whole,
+  html_url: Text,
+  title: Text,
+  body: maybe(Text),
+  user: Login,
+  state: Text,
+  labels: maybe(Type.Array(Type.Union([Text, Type.Object({ name: maybe(Text) })]))),
+  pull_request: maybe(Type.Object({})),
+})
+
 /** How GitHub and Gitea take reviewers. A team is written `organisation/team`. */
 export function usersAndTeams(names: string[]): { reviewers: string[]; team_reviewers: string[] } {
   return {

@@ -13,7 +13,7 @@ export interface ForgeCall {
 }
 
 export interface Exchange {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH'
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
   url: URL
   headers: Record<string, string>
   body?: string | undefined

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import type { CallRecord } from '../observability/record.js'
 import type { ToolSettings } from '../tools/context.js'
 import { type AnyJob, usesNetwork, writesRepository } from '../tools/job.js'
+import type { Later } from '../tools/later.js'
 import type { Answer, Located, Order, Outcome, Task } from '../tools/task.js'
 import { Admission } from './admission.js'
 import type { Call } from './call.js'
@@ -25,6 +27,9 @@ export class Executor {
   readonly admission: Admission
   /** The places of calls that reach a remote, so that a slow one never keeps the others waiting. */
   readonly network: Admission
+  /** Counts the calls that pause between runs, which hold no other place meanwhile. */
+  readonly #waiting: Admission
+  readonly #stopping = new AbortController()
   readonly #seconds: ExecutorConfig['seconds']
   /** Waiting here keeps workers free; the file lock covers other processes. */
   readonly #writes = new Queues()
@@ -46,14 +51,49 @@ export class Executor {
     const network = config.workers * NETWORK_CALLS_PER_WORKER
     this.admission = places(config.workers * CALLS_PER_WORKER, Math.max(config.workers - 1, 1) * 3)
     this.network = places(network, network / 2)
+    this.#waiting = places(0, 0)
   }
 
   async run(
     job: AnyJob,
     order: Order,
     record: CallRecord,
-    { signal, onProgress }: Pick<Call, 'signal' | 'onProgress'> = {},
+    call: Pick<Call, 'signal' | 'onProgress'> = {},
   ): Promise<Answer> {
+    let answer = await this.#runOnce(job, order, record, call)
+    if (answer.kind !== 'later') return answer
+    const leave = this.#waiting.enter(order.caller.principal, false)
+    const stopping = this.#stopping.signal
+    const signal = AbortSignal.any([stopping, ...(call.signal ? [call.signal] : [])])
+    try {
+      while (answer.kind === 'later') {
+        call.onProgress?.({ requestId: record.requestId, ...answer.progress })
+        // The next run sees for itself that the call was cancelled.
+        await sleep(answer.pauseSeconds * 1000, undefined, { signal }).catch(() => {})
+        answer = await this.#runOnce(
+          job,
+          { ...order, args: stopping.aborted ? answer.lastArgs : answer.args },
+          record,
+          call,
+        )
+      }
+      return answer
+    } finally {
+      leave()
+    }
+  }
+
+  /** Has each call that waits answer now, so that the gateway can stop. */
+  endWaits(): void {
+    this.#stopping.abort()
+  }
+
+  async #runOnce(
+    job: AnyJob,
+    order: Order,
+    record: CallRecord,
+    { signal, onProgress }: Pick<Call, 'signal' | 'onProgress'>,
+  ): Promise<Answer | Later> {
     const caller = order.caller.principal
     const isBackground = order.work.kind === 'task'
     const admission = usesNetwork(job) ? this.network : this.admission
@@ -80,7 +120,7 @@ export class Executor {
       })
     let started: Promise<Outcome<Answer>> | undefined
     try {
-      if (!writesRepository(job) || !order.target) return (await inWorker<Answer>('run', stop)).answer
+      if (!writesRepository(job) || !order.target) return (await inWorker<Answer | Later>('run', stop)).answer
       const { answer: located, trace } = await inWorker<Located>('locate', stop)
       if (located.kind === 'failure') return located
       const queue = `${located.lock} ${trace.repository?.commonDir}`

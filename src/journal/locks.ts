@@ -101,7 +101,7 @@ export function withSharedState<Result>(repo: Repository, work: () => Result | P
 /** A lock for a few steps inside a write. */
 export async function withBriefLock<Result>(
   repo: Repository,
-  name: 'shared' | 'worktree-count' | 'approvals',
+  name: 'shared' | 'worktree-count' | 'approvals' | 'reviews',
   work: () => Result | Promise<Result>,
 ): Promise<Result> {
   makeFolder(repo.layout.commonDir, journalPath(repo))

@@ -30,6 +30,8 @@ export const AGENT_PRESET: Record<string, string[]> = {
   Share: [
     'git_fetch',
     'git_push',
+    'read_issue',
+    'comment_on_issue',
     'open_pull_request',
     'read_pull_request',
     'comment_on_pull_request',

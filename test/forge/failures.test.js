@@ -58,7 +58,7 @@ t.test('every page of a list is read, up to a limit that the result announces', 
   t.match(text, 'Comments: 230, with 228 unresolved threads')
   t.match(
     text,
-    /Remark 230\.\n.*\(resolved\)\n.*Remark 1\.\n.*\(resolved\)\n.*Remark 201\.$/,
+    /Remark 230\.\n.*\(resolved\).*\n.*Remark 1\.\n.*\(resolved\).*\n.*Remark 201\.$/,
     'unresolved ones come first',
   )
 
@@ -119,10 +119,10 @@ t.test('a fine-grained token, which may not read checks, gets the jobs of Action
   host.isFineGrained = true
   host.check(pull.head, false, 'expected 5, got 50')
   const text = await agent.text('read_pull_request', read)
-  t.match(text, /Checks: 1 failed\n- failed: ci .*\n(.*\n)* {2}> expected 5, got 50/)
+  t.match(text, /Checks: 1 failed\n- failed: ci\n(.*\n)* {2}> expected 5, got 50/)
   t.match(text, 'other than GitHub Actions are left out')
   when(/\/jobs$/, new Reply(200, { jobs: [] }))
-  t.match(await agent.text('read_pull_request', read), /Checks: 1 failed\n- failed: Tests\n/)
+  t.match(await agent.text('read_pull_request', read), /Checks: 1 failed, 1 missing\n- failed: Tests\n/)
 })
 
 t.test('a read is tried again, and a write never is', async (t) => {
@@ -140,7 +140,7 @@ t.test('after a lost reply, a second open_pull_request finds the first one', asy
   when(/^POST .*pulls$/, lose)
   t.match(await failure(agent, 'open_pull_request', opening), /^forge_unavailable: .*may have taken effect/)
   t.match(await agent.text('open_pull_request', opening), /^Updated pull request #2/)
-  t.equal(sent(/^POST/).length, 1)
+  t.equal(sent(/^POST .*pulls$/).length, 1)
 })
 
 t.test('a reply that is not what the host documents is an error, never an empty list', async (t) => {

@@ -1,5 +1,7 @@
 import t from 'tap'
 import { GitLabStandIn } from './gitlab.js'
+import { playGitLabRules } from './host-rules.js'
+import { playRename, playReview } from './review.js'
 import { playScenario, pushBranch } from './scenario.js'
 
 t.test('in a subgroup, an agent takes a task to a merge', async (t) => {
@@ -8,7 +10,7 @@ t.test('in a subgroup, an agent takes a task to a merge', async (t) => {
   const lines = Array.from({ length: 30 }, (_, index) => `line ${index + 1}\n`)
   await agent.text('git_fetch')
   const base = await pushBranch(agent, 'agent/base', 'list.txt', lines.join(''))
-  await agent.text('git_checkout', { repo_path: base, branch_name: 'agent/list', create: true })
+  await agent.text('git_checkout', { repo_path: base, branch_name: 'agent/lines', create: true })
   const content = ['new\n', 'newer\n', ...lines.slice(0, 14), ...lines.slice(17)].join('')
   await agent.text('change_files', { repo_path: base, changes: [{ action: 'write', path: 'list.txt', content }] })
   await agent.text('git_commit', { repo_path: base, all: true, message: 'Change the list' })
@@ -41,4 +43,8 @@ t.test('in a subgroup, an agent takes a task to a merge', async (t) => {
     const merge = { number, expected_head: head, method: 'rebase' }
     t.match(await lead.error('merge_pull_request', merge), /allow only the method merge or squash/)
   })
+
+  const own = await playReview(t, host, { agent, lead })
+  await playGitLabRules(t, host, { agent, lead })
+  await playRename(t, host, agent, own.number)
 })

@@ -45,7 +45,7 @@ t.test('the tools are listed only for a caller who has a repository with a forge
 
 t.test('they join the agent preset, and like the rest of it need no repo_path', async (t) => {
   const { tools } = await agent.mcp.listTools()
-  t.equal(tools.length, 35)
+  t.equal(tools.length, 37)
   t.notOk(tools.some(({ inputSchema }) => inputSchema.required?.includes('repo_path')))
 })
 
@@ -96,7 +96,7 @@ t.test("an agent merges into its own branches, but cannot move such a pull reque
   const opening = { repo_path: await pushBranch(agent, 'agent/two', 'two.txt'), title: 'Two', base: 'agent/one' }
   await agent.text('open_pull_request', opening)
   t.match(
-    await agent.error('open_pull_request', { ...opening, base: 'main' }),
+    await agent.error('open_pull_request', { number: 2, base: 'main' }),
     /You may not move .* onto the base 'main'/,
   )
   const [one, two] = [host.tip('agent/one'), host.tip('agent/two')]

@@ -85,7 +85,7 @@ export async function playScenario(t, host, content = undefined) {
   const review = await agent.text('read_pull_request', { number })
   t.match(review, /Can merge: no, /)
   t.match(review, /Checks: 1 failed\n- failed: ci.*\n(.*\n)* {2}> .*expected 5, got 50/)
-  t.match(review, `- comment ${asked} by reviewer on src/retry.js:2 (unresolved)\n  > Fifty is too many.`)
+  t.match(review, `- comment ${asked} by reviewer on src/retry.js:2 (unresolved): "return 50"\n  > Fifty is too many.`)
   const [, head, base] = /review_branch with branch (\w+) and base (\S+)\./.exec(review)
   t.match(await agent.text('review_branch', { branch: head, base }), '+  return 50')
 
@@ -101,7 +101,7 @@ export async function playScenario(t, host, content = undefined) {
   await comment({ body: 'Really.', reply_to: general })
   const answered = await agent.text('read_pull_request', { number })
   t.match(answered, /> Fifty is too many\.\n {2}reply \d+ by \S+\n {2}> Now five\.\n.*\n {2}> _Sent by `agent`/)
-  t.match(answered, /on src\/retry\.js:1 \(unresolved\)\n {2}> This name stays\./)
+  t.match(answered, /on src\/retry\.js:1 \(unresolved\): "export function retries\(\) {"\n {2}> This name stays\./)
   t.match(answered, /Comments: 5, with 2 unresolved threads[\s\S]*> Ready again\.[\s\S]*> Really\./)
 
   const merge = { number, expected_head: second, method: 'squash' }

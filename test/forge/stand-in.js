@@ -21,6 +21,9 @@ export class StandIn {
   token = ['stand', 'in', 'word', 'of', 'entry'].join('.')
   pulls = []
   checks = []
+  issues = []
+  /** Those who can push. Anyone else is a stranger. */
+  writers = ['gateway', 'reviewer']
   /** Every API request, with the reply that it got. */
   exchanges = []
   /** `(exchange, answer, response)` may return a reply of its own, or `answer()`. With undefined, none is sent. */
@@ -31,21 +34,28 @@ export class StandIn {
     const host = new this()
     const root = tempFolder()
     host.seed = seed
+    host.root = root
     host.firstCommit = seed.head
     host.repo = seed.clone({ path: join(root, `${host.project}.git`), flags: ['--bare'] })
     const api = (request, response) => host.#serve(request, response)
+    // Both hosts serve any commit that they have, by its id.
+    host.repo.git('config', 'uploadpack.allowAnySHA1InWant', 'true')
     host.origin = (await startGitHttpServer(t, root, { login: `x-access-token:${host.token}`, api })).url
     host.url = `${host.origin}/${host.project}.git`
     await host.prepare?.(t)
     return host
   }
 
+  finish(_, reply) {
+    return reply
+  }
+
   nextId() {
     return ++this.#lastId
   }
 
-  tip(branch) {
-    return this.repo.tryGit('rev-parse', '--verify', '--quiet', `refs/heads/${branch}`).stdout.trim()
+  tip(branch, repo = this.repo) {
+    return repo.tryGit('rev-parse', '--verify', '--quiet', `refs/heads/${branch}`).stdout.trim()
   }
 
   /** Throws the host's 404. */
@@ -56,10 +66,53 @@ export class StandIn {
     return pull
   }
 
+  issue(number) {
+    const issue = this.issues.find((one) => one.number === Number(number))
+    if (!issue) throw this.notFound
+    return issue
+  }
+
+  /** Both hosts refuse a second open pull request of a branch into the same base. */
+  hasOpen(branch, base, isFork = false) {
+    return this.pulls.some(
+      (pull) =>
+        pull.state === 'open' && pull.branch === branch && pull.base === base && Boolean(pull.isFork) === isFork,
+    )
+  }
+
+  /** The fields of a pull request whose branch is in the fork. */
+  fromFork(branch) {
+    this.repo.git('fetch', '--quiet', this.forkRepo.path, branch)
+    return { branch, isFork: true, head: this.tip(branch, this.forkRepo) }
+  }
+
+  addReview(pull, author, verdict, body = '') {
+    pull.reviews.push({ id: this.nextId(), author, verdict, body, head: pull.head })
+    return pull.reviews.at(-1)
+  }
+
+  /** The reviewers whose latest verdict is this one. */
+  standing({ reviews }, wanted) {
+    const latest = new Map(
+      reviews.filter(({ verdict }) => verdict !== 'COMMENTED').map(({ author, verdict }) => [author, verdict]),
+    )
+    return [...latest.keys()].filter((author) => latest.get(author) === wanted)
+  }
+
   addPull(fields) {
     const number = this.pulls.length + 1
     const usual = { state: 'open', author: 'gateway', base: 'main', body: '', draft: false, isSettled: false }
-    const pull = { number, ...usual, reviewers: [], approvers: [], threads: [], ...fields }
+    const pull = {
+      number,
+      ...usual,
+      createdAt: new Date().toISOString(),
+      reviewers: [],
+      assignees: [],
+      labels: [],
+      reviews: [],
+      threads: [],
+      ...fields,
+    }
     this.pulls.push(pull)
     this.#setHead(pull, fields.head ?? this.tip(fields.branch))
     return pull
@@ -90,13 +143,14 @@ export class StandIn {
     if (this.repo.tryGit('merge-tree', '--write-tree', pull.base, pull.head).status !== 0) return 'conflict'
     if (pull.base !== 'main') return undefined
     if (!this.checksOf(pull.head).some(({ name, passed }) => name === 'ci' && passed)) return 'check'
-    return pull.approvers.length === 0 ? 'approval' : undefined
+    if (this.standing(pull, 'CHANGES_REQUESTED').length > 0) return 'changes'
+    return this.standing(pull, 'APPROVED').length === 0 ? 'approval' : undefined
   }
 
-  merge(pull, isSquash) {
+  merge(pull, isSquash, message = pull.title) {
     const tree = this.repo.git('merge-tree', '--write-tree', pull.base, pull.head)
     const parents = ['-p', pull.base, ...(isSquash ? [] : ['-p', pull.head])]
-    const mergedAs = this.repo.git('commit-tree', ...parents, '-m', pull.title, tree)
+    const mergedAs = this.repo.git('commit-tree', ...parents, '-m', message, tree)
     this.repo.git('update-ref', `refs/heads/${pull.base}`, mergedAs)
     Object.assign(pull, { state: 'merged', mergedAs, isSquash })
   }
@@ -117,9 +171,11 @@ export class StandIn {
     return { title, body, reviewers }
   }
 
+  /** One that has neither passed nor failed is still running. */
   check(commit, passed, said = '', name = 'ci') {
     this.checks = this.checks.filter((check) => check.commit !== commit || check.name !== name)
     this.checks.push({ id: this.nextId(), commit, name, passed, log: `Running the tests\n${said}\n` })
+    return this.checks.at(-1)
   }
 
   commentOnLine(number, path, line, body) {
@@ -127,7 +183,49 @@ export class StandIn {
   }
 
   approve(number) {
-    this.pull(number).approvers.push('reviewer')
+    this.addReview(this.pull(number), 'reviewer', 'APPROVED')
+  }
+
+  commentAs(author, number, body) {
+    this.addThread(this.pull(number), author, body)
+  }
+
+  openIssue(title, body, labels = []) {
+    const number = 500 + this.issues.length
+    const notes = [{ id: this.nextId(), author: 'reviewer', body: 'It happens here too.' }]
+    this.issues.push({ number, title, body, labels, author: 'stranger', state: 'open', notes })
+    return number
+  }
+
+  issueComments(number) {
+    return this.issue(number).notes.map(({ body }) => body)
+  }
+
+  /** What the account has sent as reviews, and whether its request for changes counts. */
+  reviewsByGateway(number) {
+    const pull = this.pull(number)
+    const own = pull.reviews.filter(({ author, isVerdictOnly }) => author === 'gateway' && !isVerdictOnly)
+    return { count: own.length, objects: this.standing(pull, 'CHANGES_REQUESTED').includes('gateway') }
+  }
+
+  openAsPerson(branch, title) {
+    return this.addPull({ branch, title, author: 'reviewer' }).number
+  }
+
+  assignToGateway(number) {
+    this.pull(number).assignees.push('gateway')
+  }
+
+  /** The account's own fork, by its clone URL. */
+  fork() {
+    this.forkRepo ??= this.repo.clone({ path: join(this.root, 'gateway/api.git'), flags: ['--bare'] })
+    return `${this.origin}/gateway/api.git`
+  }
+
+  /** Git's address stays, as it does on the hosts. */
+  rename(name) {
+    this.oldProject ??= this.project
+    this.project = this.project.replace(/[^/]+$/, name)
   }
 
   openFromFork(branch, files) {
@@ -171,7 +269,7 @@ export class StandIn {
       if (!exchange.route) throw this.notFound
       this.admit(exchange)
       const result = this.routes[exchange.route](exchange)
-      return result instanceof Reply ? result : new Reply(200, result)
+      return this.finish(exchange, result instanceof Reply ? result : new Reply(200, result))
     } catch (error) {
       if (error instanceof Reply) return error
       throw error

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import { playReview } from '../forge/review.js'
 import { playScenario } from '../forge/scenario.js'
 import { cli } from '../team/team.js'
 
@@ -8,9 +9,12 @@ export const FOLDER = process.env.FORGE_DESCRIPTIONS
 export const skip = !FOLDER && 'FORGE_DESCRIPTIONS is not set; see .ci/run'
 export const load = (name) => createRequire(join(FOLDER, 'index.js'))(name)
 
-/** Plays the scenario and doctor, and gives all that passed between the gateway and the stand-in. */
-export async function recordExchanges(t, host, content = undefined) {
-  const { gateway, agent } = await playScenario(t, host, content)
+/** Plays the scenarios, the host's own rules and doctor, and gives all that passed between the gateway and the stand-in. */
+export async function recordExchanges(t, host, playRules, content = undefined) {
+  const clients = await playScenario(t, host, content)
+  const { gateway, agent } = clients
+  await playReview(t, host, clients)
+  await playRules(t, host, clients)
   t.equal((await cli(['doctor', '--config', gateway.config.path])).code, 0)
   return { exchanges: host.exchanges, agent }
 }

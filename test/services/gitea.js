@@ -44,7 +44,7 @@ LEVEL = warn
 `
 
 /** The `gitea` on the PATH, over HTTPS on loopback, as the host of the scenario in test/forge. */
-export async function startGitea(t) {
+export async function startGitea(t, seed = TestRepository.create(FILES)) {
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'gateway-gitea-')), await freePort()]
   process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }))
   makeCertificate(folder)
@@ -87,12 +87,11 @@ export async function startGitea(t) {
 
   await api('POST', '/orgs', { username: 'acme' })
   await api('POST', '/orgs/acme/repos', { name: 'api', private: true, default_branch: 'main' })
-  for (const username of ['gateway', 'reviewer']) {
+  for (const username of ['gateway', 'reviewer', 'stranger']) {
     const account = { username, password: PASSWORD, email: `${username}@example.com`, must_change_password: false }
     await api('POST', '/admin/users', account)
-    await api('PUT', `${REPO}/collaborators/${username}`, { permission: 'write' })
+    await api('PUT', `${REPO}/collaborators/${username}`, { permission: username === 'stranger' ? 'read' : 'write' })
   }
-  const seed = TestRepository.create(FILES)
   push(seed, 'acme/api', 'owner', 'main')
   await until(async () => !(await api('GET', REPO)).empty)
   const rules = { required_approvals: 1, enable_status_check: true, status_check_contexts: ['ci'] }
@@ -116,6 +115,8 @@ export async function startGitea(t) {
     await ask('UpdateTask', { state: { id, result: 'RESULT_FAILURE', stoppedAt: time } })
   }
   const review = (number, fields) => api('POST', `${REPO}/pulls/${number}/reviews`, fields, 'reviewer')
+  const forks = {}
+  const forkAs = (user) => (forks[user] ??= api('POST', `${REPO}/forks`, {}, user))
   const bare = new TestRepository(folder)
   const inBare = ['--git-dir', join(folder, 'repositories/acme/api.git')]
   return {
@@ -123,6 +124,7 @@ export async function startGitea(t) {
     url: `${origin}/acme/api.git`,
     token: await tokenOf('gateway', ['write:repository', 'write:issue']),
     env,
+    seed,
     api,
     tokenOf,
     review,
@@ -132,17 +134,67 @@ export async function startGitea(t) {
     repo: { git: (...args) => bare.git(...inBare, ...args), tryGit: (...args) => bare.tryGit(...inBare, ...args) },
     async describe(number) {
       const { title, body, requested_reviewers } = await api('GET', `${REPO}/pulls/${number}`)
-      return { title, body, reviewers: requested_reviewers.map(({ login }) => login) }
+      return { title, body, reviewers: (requested_reviewers ?? []).map(({ login }) => login) }
     },
     check: (commit, passed, description, context = 'ci') =>
-      api('POST', `${REPO}/statuses/${commit}`, { context, state: passed ? 'success' : 'failure', description }),
+      api('POST', `${REPO}/statuses/${commit}`, {
+        context,
+        state: passed === undefined ? 'pending' : passed ? 'success' : 'failure',
+        description,
+      }),
     async commentOnLine(number, path, line, body) {
       const { id } = await review(number, { event: 'COMMENT', comments: [{ path, body, new_position: line }] })
       return (await api('GET', `${REPO}/pulls/${number}/reviews/${id}/comments`))[0].id
     },
+    /** Signs in as the reviewer, and sends the form of a reply to their first review. */
+    async replyInBrowser(number, path, line, content) {
+      const cookies = new Map()
+      const visit = async (page, fields) => {
+        const body = fields && new URLSearchParams({ ...fields, _csrf: cookies.get('_csrf') })
+        const headers = { cookie: [...cookies].map((pair) => pair.join('=')).join('; ') }
+        const options = { method: body ? 'POST' : 'GET', body, headers, redirect: 'manual', dispatcher }
+        const response = await fetch(origin + page, options)
+        for (const cookie of response.headers.getSetCookie()) cookies.set(.../^([^=]+)=([^;]*)/.exec(cookie).slice(1))
+        await response.text()
+      }
+      await visit('/user/login')
+      await visit('/user/login', { user_name: 'reviewer', password: PASSWORD })
+      await visit(`/acme/api/pulls/${number}`)
+      const [{ id: reply, commit_id: latest_commit_id }] = await api('GET', `${REPO}/pulls/${number}/reviews`)
+      const fields = { origin: 'timeline', side: 'proposed', single_review: true, reply, latest_commit_id }
+      await visit(`/acme/api/pulls/${number}/files/reviews/comments`, { ...fields, path, line, content })
+    },
     approve: (number) => review(number, { event: 'APPROVED' }),
+    commentAs: (user, number, body) => api('POST', `${REPO}/issues/${number}/comments`, { body }, user),
+    async openIssue(title, body, labels = []) {
+      const { number } = await api('POST', `${REPO}/issues`, { title, body }, 'stranger')
+      for (const name of labels) await api('POST', `${REPO}/labels`, { name, color: '#ff0000' })
+      if (labels.length > 0) await api('POST', `${REPO}/issues/${number}/labels`, { labels })
+      await this.commentAs('reviewer', number, 'It happens here too.')
+      return number
+    },
+    issueComments: async (number) => (await api('GET', `${REPO}/issues/${number}/comments`)).map(({ body }) => body),
+    async reviewsByGateway(number) {
+      const reviews = await api('GET', `${REPO}/pulls/${number}/reviews`)
+      const own = reviews.filter(({ user, state }) => user.login === 'gateway' && state !== 'REQUEST_REVIEW')
+      const objects = own.some(
+        ({ state, official, dismissed }) => state === 'REQUEST_CHANGES' && official && !dismissed,
+      )
+      return { count: own.length, objects }
+    },
+    openAsPerson: async (head, title) =>
+      (await api('POST', `${REPO}/pulls`, { head, base: 'main', title }, 'reviewer')).number,
+    assignToGateway: (number) => api('PATCH', `${REPO}/pulls/${number}`, { assignees: ['gateway'] }, 'reviewer'),
+    async fork() {
+      await forkAs('gateway')
+      return `${origin}/gateway/api.git`
+    },
+    async rename(name) {
+      await api('PATCH', REPO, { name })
+      inBare[1] = join(folder, `repositories/acme/${name}.git`)
+    },
     async openFromFork(branch, files) {
-      await api('POST', `${REPO}/forks`, {}, 'reviewer')
+      await forkAs('reviewer')
       const head = seed.commit('Help out', files)
       push(seed, 'reviewer/api', 'reviewer', `+HEAD:refs/heads/${branch}`)
       const fields = { head: `reviewer:${branch}`, base: 'main', title: 'Help out' }

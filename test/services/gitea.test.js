@@ -1,4 +1,5 @@
 import t from 'tap'
+import { openFor, playRename, playReview } from '../forge/review.js'
 import { playScenario, pushBranch, startOn, teamOn } from '../forge/scenario.js'
 import { until } from '../helpers/wait.js'
 import { cli, TeamConfig } from '../team/team.js'
@@ -6,7 +7,12 @@ import { startGitea } from './gitea.js'
 
 const host = await startGitea(t)
 
-t.test('an agent takes a task to a merged pull request on a real Gitea', (t) => playScenario(t, host))
+t.test('an agent takes a task to a merged pull request on a real Gitea', async (t) => {
+  const own = await startGitea(t)
+  const clients = await playScenario(t, own)
+  const { number } = await playReview(t, own, clients)
+  await playRename(t, own, clients.agent, number)
+})
 
 t.test('beyond the usual path', async (t) => {
   const { agent, lead } = await startOn(t, host)
@@ -25,7 +31,7 @@ t.test('beyond the usual path', async (t) => {
       await host.check(head, true, '', `job ${count}`)
       await host.review(number, { event: 'COMMENT', body: `Remark ${count}` })
     }
-    t.match(await agent.text('read_pull_request', { number }), /Checks: 23 passed[\s\S]*Reviews: 23\n/)
+    t.match(await agent.text('read_pull_request', { number }), /Checks: 1 missing, 23 passed[\s\S]*Reviews: 23\n/)
   })
 
   await t.test('a rule that only the host knows of refuses the merge in its words', async (t) => {
@@ -42,6 +48,35 @@ t.test('beyond the usual path', async (t) => {
     await host.approve(number)
     await lead.text('merge_pull_request', first)
     t.equal(host.repo.git('rev-parse', 'main^2'), head)
+  })
+
+  await t.test("an approval of an earlier head is a doubt, and a refused method names the project's", async (t) => {
+    const rules = { required_approvals: 1, enable_status_check: false, ignore_stale_approvals: true }
+    await host.api('PATCH', '/repos/acme/api/branch_protections/main', rules)
+    const { number, repo_path } = await openFor(agent, 'agent/stale')
+    await host.approve(number)
+    await agent.text('change_files', { repo_path, changes: [{ action: 'write', path: 'more.txt', content: 'more\n' }] })
+    await agent.text('git_commit', { repo_path, all: true, message: 'More' })
+    await agent.text('git_push', { repo_path })
+    const read = () => agent.text('read_pull_request', { number })
+    await until(async () => /Can merge: perhaps, but an approval is of an earlier head/.test(await read()))
+    t.match(await read(), '- reviewer approved (at an earlier head)')
+    const merge = { number, expected_head: host.repo.git('rev-parse', 'agent/stale') }
+    t.match(await lead.error('merge_pull_request', merge), /^The host refuses to merge .*approvals/i)
+    await host.approve(number)
+    const others = ['merge_commits', 'rebase', 'rebase_explicit', 'fast_forward_only_merge']
+    const off = Object.fromEntries(others.map((name) => [`allow_${name}`, false]))
+    await host.api('PATCH', '/repos/acme/api', { has_pull_requests: true, ...off })
+    t.match(await lead.error('merge_pull_request', { ...merge, method: 'merge' }), 'allow only the method squash.')
+    t.match(await lead.text('merge_pull_request', merge), /^Merged/)
+  })
+
+  await t.test('a reply made in the browser, which joins an earlier review, keeps its place', async (t) => {
+    const { number } = second
+    const id = await host.commentOnLine(number, 'list.txt', 1, 'First')
+    await agent.text('comment_on_pull_request', { number, reply_to: String(id), body: 'Second' })
+    await host.replyInBrowser(number, 'list.txt', 1, 'Third')
+    t.match(await agent.text('read_pull_request', { number }), /> First\n[\s\S]*> Second\n[\s\S]*> Third/)
   })
 
   await t.test('a conflict is named', async (t) => {
@@ -68,8 +103,8 @@ t.test('beyond the usual path', async (t) => {
   })
 
   await t.test('a line comment needs a file that is changed', async (t) => {
-    const comment = { number: second.number, body: 'Hm', path: 'missing.txt', line: 1 }
-    t.match(await agent.error('comment_on_pull_request', comment), 'does not change missing.txt')
+    const comment = { number: second.number, body: 'Hm', path: 'src/retry.js', line: 1 }
+    t.match(await agent.error('comment_on_pull_request', comment), 'does not change src/retry.js')
   })
 })
 

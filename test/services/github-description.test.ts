@@ -1,7 +1,8 @@
 import t from 'tap'
 import * as shape from '../../src/forge/github-shapes.js'
-import { CommentShape } from '../../src/forge/shapes.js'
+import { CommentShape, IssueShape } from '../../src/forge/shapes.js'
 import { GitHubStandIn } from '../forge/github.js'
+import { playGitHubRules } from '../forge/host-rules.js'
 import { teamOn } from '../forge/scenario.js'
 import { cli } from '../team/team.js'
 import { load, recordExchanges, skip, unusedRoutes } from './descriptions.js'
@@ -14,6 +15,9 @@ const SHAPES = {
   'git-ref': shape.GitRef,
   'pull-request-review': shape.Review,
   'pull-request-review-comment': shape.LineComment,
+  issue: IssueShape,
+  'branch-with-protection': shape.Branch,
+  'repository-collaborator-permission': shape.Permission,
   'issue-comment': CommentShape,
   'check-run': shape.CheckRun,
   'workflow-run': shape.WorkflowRun,
@@ -36,6 +40,11 @@ function describedBy(description) {
   /** Where a value has what its schema does not describe. A reply may leave members out, and a request may not. */
   function* strays(value, node, at, isWhole) {
     const schema = resolve(node)
+    if (schema?.oneOf && value !== null) {
+      const faults = schema.oneOf.map((one) => [...strays(value, one, at, isWhole)])
+      return yield* faults.sort((one, other) => one.length - other.length)[0]
+    }
+    if (schema?.allOf) return yield* strays(value, schema.allOf[0], at, isWhole)
     if (!schema) return yield `${at} is not described`
     if (value === null) return schema.nullable || (yield `${at} is null`)
     if (schema.type && schema.type !== typeOf(value)) return yield `${at} is no ${schema.type}`
@@ -77,18 +86,18 @@ function describedBy(description) {
 
 t.test("the adapter and the stand-in keep to GitHub's own descriptions", { skip }, async (t) => {
   const host = await GitHubStandIn.start(t)
-  const { exchanges, agent } = await recordExchanges(t, host, teamOn(host, { credentials: host.installApp() }))
-  host.isFineGrained = true
-  await agent.text('read_pull_request', { number: 1 })
-  // GitHub describes its refusal of a token once for the whole API, and not with each route.
-  exchanges.splice(
-    exchanges.findIndex(({ reply }) => reply.status === 403),
-    1,
+  const { exchanges: all } = await recordExchanges(
+    t,
+    host,
+    playGitHubRules,
+    teamOn(host, { credentials: host.installApp() }),
   )
   await cli(['doctor', '-r', host.seed.path, '--forge', `github=${host.origin}`], {
     env: { GIT_MCP_FORGE_TOKEN: host.token },
   })
   t.strictSame(unusedRoutes(host), [])
+  // GitHub describes its refusal of a token and its ETags once for the whole API, and not with each route.
+  const exchanges = all.filter(({ reply }) => reply.status !== 403 && reply.status !== 304)
   const isGraph = ({ route }) => route === 'POST /graphql'
 
   for (const product of ['api.github.com', 'ghec', 'ghes-3.17']) {

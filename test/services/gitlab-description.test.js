@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import ts from 'typescript'
 import { GitLabStandIn } from '../forge/gitlab.js'
+import { playGitLabRules } from '../forge/host-rules.js'
 import { tempFolder } from '../helpers/repository.js'
 import { FOLDER, load, recordExchanges, skip, unusedRoutes } from './descriptions.js'
 
@@ -13,6 +14,20 @@ const REQUEST = `${PROJECT}/merge_requests/{iid}`
 const CALLS = {
   'GET /users': ['Users.all'],
   'GET /personal_access_tokens/self': ['PersonalAccessTokens.show'],
+  'GET /user': ['Users.showCurrentUser'],
+  [`GET ${PROJECT}/members/all`]: ['ProjectMembers.all'],
+  [`GET ${PROJECT}/issues`]: ['Issues.all'],
+  [`GET ${PROJECT}/issues/{issue_iid}`]: ['Issues.show'],
+  [`GET ${PROJECT}/issues/{issue_iid}/notes`]: ['IssueNotes.all'],
+  [`POST ${PROJECT}/issues/{issue_iid}/notes`]: ['IssueNotes.create', 'body'],
+  [`GET ${PROJECT}/repository/commits/{sha}`]: ['Commits.show'],
+  [`GET ${PROJECT}/merge_trains/merge_requests/{iid}`]: ['MergeTrains.showStatus'],
+  [`POST ${PROJECT}/merge_trains/merge_requests/{iid}`]: ['MergeTrains.addMergeRequest'],
+  [`GET ${REQUEST}/draft_notes`]: ['MergeRequestDraftNotes.all'],
+  [`POST ${REQUEST}/draft_notes`]: ['MergeRequestDraftNotes.create', 'note'],
+  [`DELETE ${REQUEST}/draft_notes/{draft_note_id}`]: ['MergeRequestDraftNotes.remove'],
+  [`POST ${REQUEST}/draft_notes/bulk_publish`]: ['MergeRequestDraftNotes.publishBulk'],
+  [`PUT ${REQUEST}/discussions/{discussion_id}`]: ['MergeRequestDiscussions.resolve', 'resolved'],
   [`GET ${PROJECT}`]: ['Projects.show'],
   [`GET ${PROJECT}/repository/branches/{branch}`]: ['Branches.show'],
   [`GET ${PROJECT}/repository/commits/{sha}/statuses`]: ['Commits.allStatuses'],
@@ -36,6 +51,8 @@ const CALLS = {
 const AS_OPTIONS = {
   'MergeRequests.all': { id: 'projectId' },
   'MergeRequestApprovals.showConfiguration': { iid: 'mergerequestIId' },
+  'Issues.all': { id: 'projectId' },
+  'Issues.show': { id: 'projectId' },
   'Jobs.all': { pipeline_id: 'pipelineId' },
 }
 
@@ -48,10 +65,13 @@ declare const note: Promise<import('${FOLDER}/node_modules/@gitbeaker/core').Mer
 declare const api: InstanceType<typeof import('${FOLDER}/node_modules/@gitbeaker/core').Gitlab<false>>
 `
 
-/** Gitbeaker's types lack what GitLab's own pages on discussions and reviewers document, and take a line for a string. */
+/** Gitbeaker's types lack these, which GitLab's own pages on discussions and projects document. */
+const UNTYPED = ['resolved', 'merge_trains_enabled', 'merge_pipelines_enabled']
+
+/** Its types also take a line for a string, and know no manual job among a commit's statuses. */
 const asTyped = (value) =>
   JSON.stringify(value, (key, member) =>
-    key === 'resolved' ? undefined : /^(new|old)(_l|L)ine$/.test(key) ? `${member}` : member,
+    UNTYPED.includes(key) || member === 'manual' ? undefined : /^(new|old)(_l|L)ine$/.test(key) ? `${member}` : member,
   )
 
 function callOf({ route, params, query, body }) {
@@ -62,6 +82,7 @@ function callOf({ route, params, query, body }) {
   // GitLab pages every list, which Gitbeaker's types say only of some.
   const { page, per_page, ...filters } = query
   const options = camelizeKeys({ ...Object.fromEntries(typed(filters)), ...body })
+  if (name === 'ProjectMembers.all') options.includeInherited = true
   const args = []
   for (const [key, value] of typed(params)) {
     if (AS_OPTIONS[name]?.[key]) options[AS_OPTIONS[name][key]] = value
@@ -71,7 +92,7 @@ function callOf({ route, params, query, body }) {
     args.push(options[key])
     delete options[key]
   }
-  return { name, args: [...args, options] }
+  return { name, args: Object.keys(options).length > 0 ? [...args, options] : args }
 }
 
 function typeErrors(lines) {
@@ -92,17 +113,23 @@ function typeErrors(lines) {
 
 t.test("the adapter and the stand-in keep to Gitbeaker's addresses and types", { skip }, async (t) => {
   const host = await GitLabStandIn.start(t)
-  const { exchanges } = await recordExchanges(t, host)
+  const { exchanges } = await recordExchanges(t, host, playGitLabRules)
   t.strictSame(unusedRoutes(host), [])
   let sent
   const record = (method, base) => async (path) => {
     sent = `${method} ${join(new URL(base).pathname, path)}`
     return { body: [], headers: {}, status: 200 }
   }
-  const requesterFn = ({ url }) => ({ get: record('GET', url), post: record('POST', url), put: record('PUT', url) })
+  const requesterFn = ({ url }) => ({
+    get: record('GET', url),
+    post: record('POST', url),
+    put: record('PUT', url),
+    delete: record('DELETE', url),
+  })
   const api = new (load('@gitbeaker/core').Gitlab)({ host: host.origin, token: 'unused', requesterFn })
   const lines = new Set()
-  for (const exchange of exchanges.filter(({ reply }) => reply.status < 300)) {
+  // Gitbeaker does not describe GitLab's GraphQL API.
+  for (const exchange of exchanges.filter(({ reply, route }) => reply.status < 300 && route !== 'POST /graphql')) {
     const { name, args } = callOf(exchange)
     const [resource, method] = name.split('.')
     await api[resource][method](...args)
@@ -111,7 +138,7 @@ t.test("the adapter and the stand-in keep to Gitbeaker's addresses and types", {
     const reply = structuredClone(exchange.reply.body)
     for (const note of [reply].flat().flatMap(({ notes }) => notes?.splice(0) ?? []))
       lines.add(`answers(note, ${asTyped(note)})`)
-    lines.add(`answers(api.${name}(${args.map(asTyped)}), ${asTyped(reply)})`)
+    lines.add(`answers(api.${name}(${args.map(asTyped)}), ${reply === '' ? 'undefined!' : asTyped(reply)})`)
   }
   const wrong = 'answers(api.MergeRequests.accept(1, 1, { made: 1 }), {}); answers(api.Projects.show(1), { up: 1 })'
   t.strictSame(typeErrors([...lines]), [])

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { GatewayError } from '../../errors.js'
 import { absentIfNotFound } from '../../forge/failures.js'
-import type { PullRequest } from '../../forge/forge.js'
+import type { PullRequest, Source } from '../../forge/forge.js'
 import type { Hosted } from './hosted.js'
+import { sourcesOf } from './source.js'
 
 /** Every host works out in the background whether a pull request can merge. */
 const SETTLING_PAUSES_MS = [250, 750, 2000]
@@ -25,31 +26,46 @@ export async function getSettled(hosted: Hosted, number: number): Promise<PullRe
   return pull
 }
 
-/** A fork's branch of the same name is someone else's. */
-const isOf = (pull: PullRequest, branch: string): boolean => pull.branch === branch && !pull.isFromFork
+/** Another fork's branch of the same name is someone else's. */
+const isOf = (pull: PullRequest, { branch, fork }: Source): boolean =>
+  pull.branch === branch && pull.forkId === fork?.id
 
-export async function listOpen({ forge }: Hosted, branch?: string): Promise<PullRequest[]> {
+export async function listOpen({ forge }: Hosted, source?: Source): Promise<PullRequest[]> {
   const pulls: PullRequest[] = []
-  for await (const pull of forge.list('open', branch)) if (branch === undefined || isOf(pull, branch)) pulls.push(pull)
+  for await (const pull of forge.list('open', source)) if (!source || isOf(pull, source)) pulls.push(pull)
   return pulls
 }
 
-/** The branch's open pull request. `base` chooses among several. */
-export async function findOpen(hosted: Hosted, branch: string, base?: string): Promise<PullRequest | undefined> {
-  const pulls = await listOpen(hosted, branch)
-  const chosen = pulls.find((pull) => pull.base === base)
-  if (chosen || pulls.length < 2) return chosen ?? pulls[0]
+/** The branch's open pull request into `base`, or without that its only one. */
+export async function findOpen(hosted: Hosted, source: Source, base?: string): Promise<PullRequest | undefined> {
+  const pulls = await listOpen(hosted, source)
+  if (base !== undefined) return pulls.find((pull) => pull.base === base)
+  if (pulls.length < 2) return pulls[0]
   const choices = pulls.map(({ number, base }) => `#${number} into ${base}`).join(', ')
   throw new GatewayError(
     'invalid_value',
-    `The branch '${branch}' has several open pull requests: ${choices}. Say which.`,
+    `The branch '${source.branch}' has several open pull requests: ${choices}. Pass the number of one.`,
   )
+}
+
+/** The branch's latest that is closed or merged, among the `most` latest that the host lists. */
+export async function findEnded({ forge }: Hosted, source: Source, most = Infinity): Promise<PullRequest | undefined> {
+  let seen = 0
+  for await (const pull of forge.list('ended', source)) {
+    if (isOf(pull, source)) return pull
+    if (++seen === most) break
+  }
+  return undefined
 }
 
 /** The open one, or else the latest. */
 export async function numberOfBranch(hosted: Hosted, branch: string): Promise<number> {
-  const open = await findOpen(hosted, branch)
-  if (open) return open.number
-  for await (const pull of hosted.forge.list('ended', branch)) if (isOf(pull, branch)) return pull.number
+  const sources = await sourcesOf(hosted, branch)
+  for (const find of [findOpen, findEnded]) {
+    for (const source of sources) {
+      const pull = await find(hosted, source)
+      if (pull) return pull.number
+    }
+  }
   throw new GatewayError('not_found', `There is no pull request for the branch '${branch}' in ${hosted.project}.`)
 }

@@ -10,6 +10,7 @@ import { remotesByWeight } from '../remotes/defaults.js'
 /** A repository with the project that holds its pull requests. */
 export interface Hosted {
   repo: Repository
+  settings: ForgeSettings
   forge: Forge
   project: string
   /** The remote that is that project. */
@@ -20,9 +21,13 @@ export interface Hosted {
 export async function openHosted(repo: Repository, fallback: ForgeSettings | undefined): Promise<Hosted> {
   const settings = repo.settings.forge ?? fallback
   if (!settings)
-    throw new GatewayError('wrong_state', 'This repository has no forge, so it has no pull requests. Ask the operator.')
+    throw new GatewayError(
+      'wrong_state',
+      'This repository has no forge, so it has no pull requests or issues. Ask the operator.',
+    )
   const open = async (remote: string, url: string): Promise<Hosted> => ({
     repo,
+    settings,
     remote,
     ...(await openProject(settings, url, repo.context)),
   })

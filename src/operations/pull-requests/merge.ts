@@ -1,10 +1,8 @@
 import { GatewayError } from '../../errors.js'
 import { HostError } from '../../forge/failures.js'
-import type { MergeMethod, PullRequest } from '../../forge/forge.js'
-import { existingObjects } from '../../git/caches/resolver.js'
-import { fetchRemote } from '../../git/fetch.js'
+import type { Merge, MergeMethod, PullRequest, Readiness } from '../../forge/forge.js'
+import { listCommits } from '../../git/log.js'
 import { branchRef } from '../../git/refs.js'
-import { openRemote } from '../../git/remote.js'
 import type { Approval } from '../../journal/approvals.js'
 import { guardsBranch } from '../../outgoing/approval-rules.js'
 import { broughtByMerge } from '../../outgoing/brought.js'
@@ -13,25 +11,37 @@ import { judge, type Verdict } from '../../outgoing/gate.js'
 import { PushRefused, underApprovals } from '../../outgoing/send.js'
 import { requireBranch } from '../../writes/permission.js'
 import type { Plan } from '../../writes/plan.js'
+import { coAuthorTrailers } from '../committing/co-authors.js'
+import { requireCommits } from './commits.js'
+import { getPullRequest } from './find.js'
 import type { Hosted } from './hosted.js'
 
-/** Why an open pull request cannot merge now. */
-export async function obstaclesOf({ forge }: Hosted, pull: PullRequest): Promise<string[]> {
-  return [...(pull.isDraft ? ['it is a draft'] : []), ...(await forge.obstacles(pull))]
+export interface MergeResult {
+  /** It has joined a merge queue or train, and the base has not moved yet. */
+  isQueued: boolean
+  /** The commit that the base moved to, if the host says. */
+  commit: string | undefined
 }
 
-/** The result is the commit that the base moved to, if the host says. */
+/** Whether an open pull request can merge now. */
+export async function readinessOf({ forge }: Hosted, pull: PullRequest): Promise<Readiness> {
+  const { obstacles, ...rest } = await forge.readiness(pull)
+  return { ...rest, obstacles: [...(pull.isDraft ? ['it is a draft'] : []), ...obstacles] }
+}
+
 export async function planMerge(
   context: GateContext,
   hosted: Hosted,
   pull: PullRequest,
   { head: expectedHead, method, resumed }: { head: string; method: MergeMethod | undefined; resumed?: Approval },
-): Promise<Plan<string | undefined>> {
+): Promise<Plan<MergeResult>> {
   await requireMergeable(hosted, pull, expectedHead)
   const { repo, forge, remote } = hosted
   const { number, title, url, base, head } = pull
   const ref = branchRef(base)
-  const tip = (await forge.branchTip(base)) ?? null
+  const onHost = await forge.prepareMerge(pull, method)
+  const tip = await forge.branchTip(base)
+  if (!tip) throw refused(pull, 'its base is gone')
   let cleared: Verdict & { kind: 'cleared' }
   return {
     changes: { pushes: [base] },
@@ -40,12 +50,7 @@ export async function planMerge(
       const rules = repo.settings.approval
       // Only a person's view needs the commits here.
       const isFetched = Boolean(rules?.paths) || guardsBranch(rules, ref)
-      if (isFetched) {
-        const objectsOf = [forge.headRef(number), ref]
-        await fetchRemote(repo, await openRemote(repo, remote, 'fetch'), { refspecs: [], objectsOf })
-        if (!tip || (await existingObjects(repo, [head, tip])).size !== new Set([head, tip]).size)
-          throw new GatewayError('wrong_state', `Nothing was merged: #${number} or its base has just moved. Retry.`)
-      }
+      if (isFetched) await requireCommits(hosted, pull, [tip])
       const merge = { ref, before: tip, after: head, expected: resumed?.tip, pull: { number, title, url, method } }
       const [verdict] = (await judge(await broughtByMerge(repo, remote, merge, isFetched), context, resumed)) as [
         Verdict,
@@ -54,9 +59,10 @@ export async function planMerge(
       cleared = verdict
     },
     async apply(operation) {
-      const commit = await underApprovals(context, [cleared], operation, () => sendMerge(hosted, pull, method))
-      operation.record.merged = { number, head, remote, ref, before: tip, after: commit ?? null }
-      return commit
+      const result = await underApprovals(context, [cleared], operation, () => sendMerge(hosted, pull, onHost, tip))
+      if (result.isQueued) operation.record.pushes = []
+      else operation.record.merged = { number, head, remote, ref, before: tip, after: result.commit ?? null }
+      return result
     },
   }
 }
@@ -79,29 +85,42 @@ async function requireMergeable(hosted: Hosted, pull: PullRequest, expectedHead:
     )
   }
   // An administrator's token gets past GitHub's protection without asking, so the host is not left to refuse.
-  const obstacles = await obstaclesOf(hosted, pull)
+  const { obstacles } = await readinessOf(hosted, pull)
   if (obstacles.length > 0) throw refused(pull, obstacles.join('; '))
 }
 
-/** Has the host merge exactly `pull.head`. Gives the commit that its base moved to, if the host says. */
-async function sendMerge(
-  { forge }: Hosted,
-  pull: PullRequest,
-  method: MergeMethod | undefined,
-): Promise<string | undefined> {
-  await forge.merge(pull, method).catch((error) => {
+/** Has the host merge exactly `pull.head`. The lock of merges must be held, which a change of base takes too. */
+async function sendMerge(hosted: Hosted, pull: PullRequest, merge: Merge, tip: string): Promise<MergeResult> {
+  const trailers = merge.method === 'squash' && !merge.isQueued ? await creditsOf(hosted, pull, tip) : []
+  if ((await getPullRequest(hosted, pull.number)).base !== pull.base)
+    throw new GatewayError(
+      'forge_refused',
+      `Nothing was merged: #${pull.number} has just got another base.`,
+      'read-pull-request',
+    )
+  await merge.send(trailers).catch((error) => {
     throw error instanceof HostError && error.code === 'forge_refused'
       ? refused(pull, error.said || `it answered ${error.status}`)
       : error
   })
-  // The merge has happened, and must not look as if it had failed.
-  const after = await forge.get(pull.number).catch(() => undefined)
-  if (!after || after.state === 'merged') return after?.mergeCommit
+  // The host has taken the request, which must not look as if it had failed.
+  const after = await hosted.forge.get(pull.number).catch(() => undefined)
+  if (after?.state === 'merged') return { isQueued: false, commit: after.mergeCommit }
+  if (!after || merge.isQueued) return { isQueued: merge.isQueued, commit: undefined }
   throw new GatewayError(
     'wrong_state',
-    `The host took the request, but #${pull.number} is not merged yet. It may be in a queue.`,
+    `The host took the request, but #${pull.number} is not merged yet.`,
     'read-pull-request',
   )
+}
+
+/** The host makes the account that opened a pull request the author of its squash, and a local user is that account. */
+async function creditsOf(hosted: Hosted, pull: PullRequest, tip: string): Promise<string[]> {
+  const { repo, forge } = hosted
+  await requireCommits(hosted, pull, [tip])
+  const commits = await listCommits(repo, { revisions: ['--no-merges', '--reverse', pull.head, `^${tip}`] })
+  const isOwn = repo.context.host.user && (await forge.roleIn(pull)) === 'author'
+  return coAuthorTrailers(commits, isOwn ? repo.identity?.email : undefined)
 }
 
 function refused({ number, base }: PullRequest, reason: string): GatewayError {

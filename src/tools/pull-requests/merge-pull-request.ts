@@ -9,18 +9,18 @@ import { withDecision } from '../../outgoing/approval.js'
 import { oneLine } from '../../output/text.js'
 import { defineTool } from '../define.js'
 import { oneOf, RepoPath, text } from '../schemas.js'
-import { PullNumber } from './shared.js'
+import { HostNumber } from './shared.js'
 
 export const mergePullRequest = defineTool({
   name: 'merge_pull_request',
-  description: "Merge a pull request on its host, within the host's own rules. It cannot be undone. The branch stays.",
+  description: "Merge a pull request within the host's rules, or join its merge queue. No undo. The branch stays.",
   effect: 'request',
   mode: 'remote-write',
   hints: { destructive: true },
   input: Type.Object({
     repo_path: RepoPath,
-    number: PullNumber,
-    expected_head: text('The full id of the head commit that you reviewed'),
+    number: HostNumber,
+    expected_head: text('Full id of the head that you reviewed'),
     method: Type.Optional(oneOf(MERGE_METHODS, "Default the project's own")),
   }),
   async run({ number, expected_head, method }, context) {
@@ -31,7 +31,9 @@ export const mergePullRequest = defineTool({
       const request = { remote: hosted.remote, ref: branchRef(pull.base), commit: pull.head, pull: { ...pull, method } }
       throw withDecision(context.repo, context.caller.principal, request, error)
     })
-    const commit = await context.transfer(async () => plan, MERGES)
+    const { commit, isQueued } = await context.transfer(async () => plan, MERGES)
+    if (isQueued)
+      return `Pull request #${number} has joined the merge queue of ${pull.base}. It is not merged until the queue's checks pass: ${oneLine(pull.url)}`
     context.note(`${hosted.remote}/${pull.base} shows it here after the next fetch.`, 'fetch')
     return `Merged pull request #${number} into ${pull.base}${commit ? ` as ${commit}` : ''}: ${oneLine(pull.url)}`
   },

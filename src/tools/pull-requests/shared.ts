@@ -1,3 +1,4 @@
 import { Type } from 'typebox'
 
-export const PullNumber = Type.Integer({ description: "The pull request's number", minimum: 1, maximum: 2 ** 31 - 1 })
+/** Of a pull request or an issue. */
+export const HostNumber = Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1 })
