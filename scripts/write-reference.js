@@ -17,7 +17,8 @@ const SHARED_ARGUMENTS = {
   confirm: 'With `confirmation_id`; `false` declines',
 }
 
-const { TOOLS, RESOURCES, PROMPTS, describeTool, ERRORS, AGENT_PRESET, isInPreset } = await importDeclarations()
+const { TOOLS, RESOURCES, PROMPTS, describeTool, ERRORS, AGENT_PRESET, SANDBOX_PRESET, isInPreset } =
+  await importDeclarations()
 const kept = process.argv.includes('--examples') ? {} : JSON.parse(readFileSync(EXAMPLES, 'utf8'))
 const examples = TOOLS.every(({ name }) => name in kept) ? kept : { ...(await runExamples()), ...kept }
 const files = new Map([
@@ -72,6 +73,7 @@ function referencePage() {
       ['Job', 'Tools of the preset'],
       Object.entries(AGENT_PRESET).map(([job, names]) => [job, names.map(link).join(', ')]),
     ),
+    `An agent that has a shell needs only the \`sandbox\` preset: ${SANDBOX_PRESET.map(link).join(', ')}.`,
     'Every tool also belongs to one toolset. With none named, a caller gets them all.',
     table(
       ['Toolset', 'Tools'],

@@ -129,11 +129,14 @@ export async function playExamples({ show, call }, { repo, colleague }) {
 export async function playPullRequests({ show, call }, host) {
   const [api, number] = [{ repo_path: 'api' }, 1]
   const work = { repo_path: 'api/.worktrees/agent-retry' }
+  const issue = host.openIssue('Three tries are too few', 'The import fails at night.', ['bug'])
+  await show('read_issue', { ...api, number: issue })
   await call('worktree_add', { ...api, branch: 'agent/retry' })
   await call('write_file', { ...work, path: 'src/retry.js', content: RETRY.replace('3', '5') })
   await call('git_commit', { ...work, all: true, message: 'Retry five times' })
   await call('git_push', work)
   await show('open_pull_request', { ...work, title: 'Retry five times', reviewers: ['reviewer'] })
+  await show('comment_on_issue', { ...api, number: issue, body: 'Pull request 1 closes this.' })
   const head = host.tip('agent/retry')
   host.check(head, false, 'The database did not start')
   const asked = host.commentOnLine(number, 'src/retry.js', 2, 'Why five?')

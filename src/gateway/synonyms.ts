@@ -24,7 +24,7 @@ const SYNONYMS: { words: string[]; means: string[]; unless?: string }[] = [
   { words: ['grep'], means: ['query', 'message'] },
   { words: ['function', 'function_name', 'class'], means: ['symbol'] },
   { words: ['context', 'unified'], means: ['context_lines'] },
-  { words: ['pull_number', 'pullNumber', 'pr_number', 'pr', 'iid'], means: ['number'] },
+  { words: ['pull_number', 'pullNumber', 'pr_number', 'pr', 'iid', 'issue_number', 'issue'], means: ['number'] },
   { words: ['description'], means: ['body'] },
   { words: ['cached'], means: ['staged'] },
 ]
@@ -34,7 +34,7 @@ const NARROWING_WORDS = new Set(
   exclude extension file filename files filter folder from glob grep hash head id include into line merged merges message
   name onto parent path paths pattern patterns prefix principal query range ref refs refspec regex remote repo repositories
   repository rev revision root session sha since source staged start stash symbol tag tags target time timestamp to type
-  until worktree days steps recursive unowned number draft reviewers`.split(/\s+/),
+  until worktree days steps recursive unowned number draft reviewers untracked labels label state`.split(/\s+/),
 )
 
 /** The argument of a tool that a name stands for, if any. */
@@ -77,6 +77,8 @@ const STAND_INS: Record<string, string[]> = {
   stash_and_isolate: ['stash'],
   open_pull_request: ['create_pull_request', 'update_pull_request', 'create_merge_request'],
   read_pull_request: ['get_pull_request', 'list_pull_requests'],
+  read_issue: ['get_issue', 'list_issues', 'search_issues'],
+  comment_on_issue: ['add_issue_comment'],
   operation_log: ['reflog'],
   undo_operation: ['undo', 'reset'],
   worktree_add: ['worktree', 'session_start'],

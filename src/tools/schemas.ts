@@ -1,7 +1,7 @@
 import { type TInteger, type TOptional, type TString, type TUnsafe, Type } from 'typebox'
 
 // Descriptions are short because every client pays for the whole list in each conversation.
-export const RepoPath = Type.String({ description: 'Repository name, or a path inside it' })
+export const RepoPath = Type.String({ description: 'Name, or path' })
 export const OptionalRepoPath = Type.Optional(RepoPath)
 
 export function text(description: string): TString {

@@ -40,17 +40,35 @@ export const AGENT_PRESET: Record<string, string[]> = {
   Recover: ['operation_log', 'undo_operation'],
 }
 
-const IN_PRESET = new Set(Object.values(AGENT_PRESET).flat())
+/** For an agent that has a shell: what its own git cannot do, or does slowly. */
+export const SANDBOX_PRESET = [
+  'list_repositories',
+  'get_clone_url',
+  'read_issue',
+  'comment_on_issue',
+  'open_pull_request',
+  'read_pull_request',
+  'comment_on_pull_request',
+  'merge_pull_request',
+  'search_history',
+  'line_history',
+]
+
+const PRESETS = {
+  agent: new Set([...Object.values(AGENT_PRESET).flat(), ...SANDBOX_PRESET]),
+  sandbox: new Set(SANDBOX_PRESET),
+}
 
 /** The names that stand for several tools. A single tool's name can stand wherever one of these can. */
-export const GROUP_NAMES = ['agent', ...TOOLSETS]
+export const GROUP_NAMES = [...Object.keys(PRESETS), ...TOOLSETS]
 
-export const isInPreset = (name: string): boolean => IN_PRESET.has(name)
+export const isInPreset = (name: string): boolean => PRESETS.agent.has(name)
 
 /** Whether a list of toolsets, presets and tools takes a tool in. No list takes all. */
 export function selects(
   names: readonly string[] | undefined,
   { name, toolset }: { name: string; toolset: string },
 ): boolean {
-  return !names || names.includes(toolset) || names.includes(name) || (names.includes('agent') && isInPreset(name))
+  if (!names || names.includes(toolset) || names.includes(name)) return true
+  return Object.entries(PRESETS).some(([preset, tools]) => names.includes(preset) && tools.has(name))
 }

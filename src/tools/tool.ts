@@ -44,7 +44,8 @@ export function completeTool(toolset: ToolsetDeclaration, declaration: ToolDecla
   const format = toolset.format ?? (declaration.output ? 'json' : 'text')
   const paged = format === 'text' && declaration.effect === 'read' && declaration.session !== 'start'
   const added = {
-    ...(paged && { cursor: optionalText('From a truncated result') }),
+    // A truncated result says how to use it.
+    ...(paged && { cursor: Type.Optional(Type.String()) }),
     ...((writes || declaration.session) && { session_id: optionalText('If you have a session') }),
     ...(writes &&
       declaration.confirms && {
@@ -113,12 +114,14 @@ export function describeTool(
 ): Record<string, unknown> {
   const { description, related = {}, effect, output, hints = {} } = declaration
   const confirms = writesRepository(declaration) && declaration.confirms
+  // It is still accepted, from a caller whose session began elsewhere.
+  const { session_id: _, ...withoutSession } = input.properties
   const remarks = { notes: Type.Optional(Type.Array(Type.String())), truncated: Type.Optional(Type.Boolean()) }
   const envelopeSchema = confirms ? ENVELOPE_OR_PREVIEW_SCHEMA : ENVELOPE_SCHEMA
   return {
     name,
     description: [description, ...Object.keys(related).flatMap((tool) => (has(tool) ? related[tool] : []))].join(' '),
-    inputSchema: input,
+    inputSchema: has('session_start') ? input : Type.Object(withoutSession),
     ...(output && { outputSchema: Type.Object({ ...output.properties, ...remarks }) }),
     ...(format === 'envelope' && structuredTelemetry && { outputSchema: envelopeSchema }),
     annotations: {

@@ -49,6 +49,30 @@ t.test('they join the agent preset, and like the rest of it need no repo_path', 
   t.notOk(tools.some(({ inputSchema }) => inputSchema.required?.includes('repo_path')))
 })
 
+t.test('each preset holds its tools within its size, and lists no session_id', async (t) => {
+  const sandbox = await gateway.as('lead', { query: '?toolsets=sandbox' })
+  for (const [client, most] of [
+    [lead, 22_000],
+    [sandbox, 8000],
+  ]) {
+    const { tools } = await client.mcp.listTools()
+    const text = JSON.stringify(tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })))
+    t.ok(Buffer.byteLength(text) <= most, `${Buffer.byteLength(text)} bytes`)
+    t.notMatch(text, 'session_id')
+  }
+  t.strictSame((await sandbox.mcp.listTools()).tools.map(({ name }) => name).sort(), [
+    'comment_on_issue',
+    'comment_on_pull_request',
+    'line_history',
+    'list_repositories',
+    'merge_pull_request',
+    'open_pull_request',
+    'read_issue',
+    'read_pull_request',
+    'search_history',
+  ])
+})
+
 t.test("a repository's remote cannot choose where the token goes", async (t) => {
   t.match(await lead.error('read_pull_request', { repo_path: 'moved' }), 'No remote of this repository is on the host')
   await lead.error('git_fetch', { repo_path: 'moved' })

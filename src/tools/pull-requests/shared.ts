@@ -1,4 +1,4 @@
 import { Type } from 'typebox'
 
 /** Of a pull request or an issue. */
-export const HostNumber = Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1 })
+export const HostNumber = Type.Integer({ minimum: 1 })
