@@ -1,6 +1,7 @@
 import { recover } from '../src/journal/recovery.js'
 import { markUsed } from '../src/journal/worktree-use.js'
 import { noteStaleness } from '../src/operations/managed/standing.js'
+import { withAppCredential } from '../src/operations/remotes/app-credential.js'
 import { prettyJson } from '../src/output/fit-json.js'
 import { TASKS } from '../src/repositories/tasks/index.js'
 import type { Text } from '../src/tools/define.js'
@@ -41,7 +42,11 @@ async function attempt<Result>(
 ): Promise<Outcome<Result | Failure>> {
   const job = await jobFor(task.work)
   if (!job) throw new Error(`The worker has no job ${task.name}`)
-  const call = new CallState(task, job as Job, task.work.kind === 'tool' ? findTool(task.work.key) : undefined)
+  const call = new CallState(
+    { ...task, scope: task.scope.map(withAppCredential) },
+    job as Job,
+    task.work.kind === 'tool' ? findTool(task.work.key) : undefined,
+  )
   try {
     const repo = await call.open()
     if (repo && settings.idleWorktreeSeconds !== undefined) markUsed(repo, settings.idleWorktreeSeconds)

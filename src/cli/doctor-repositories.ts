@@ -9,6 +9,7 @@ import { requireOwnLfsServer } from '../git/lfs.js'
 import { openRemote, remoteNames, withoutCredentials } from '../git/remote.js'
 import { openRepository } from '../git/repository/open.js'
 import type { GitContext, Repository } from '../git/repository/repository.js'
+import { withAppCredential } from '../operations/remotes/app-credential.js'
 import type { Check } from './doctor-check.js'
 import { upkeepChecks } from './doctor-upkeep.js'
 
@@ -22,7 +23,7 @@ export function* repositoryChecks(config: Config): Generator<Check> {
   const { mode, roots } = config.policy
   const uid = process.getuid?.()
   for (const root of roots) {
-    const { path, name = path, settings = {} } = root
+    const { path, name = path, settings = {} } = withAppCredential(root)
     const inRepository = (check: (repo: Repository) => string | Promise<string>) => (): Promise<string> =>
       withGit(config, async (git) => check(await openRepository(path, git)))
     const exists = entryAt(path) !== undefined
@@ -136,7 +137,7 @@ export async function withGit<Result>(config: Config, use: (git: GitContext) => 
   try {
     return await use({
       host: config.gateway.tools.host,
-      scope: config.policy.roots.map((root) => ({ ...root, granted: true })),
+      scope: config.policy.roots.map((root) => withAppCredential({ ...root, granted: true })),
       control: stop.control,
       onExit() {},
       note() {},

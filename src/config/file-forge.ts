@@ -1,8 +1,18 @@
 import { apiUrlOfClone, apiUrlOfSite, PUBLIC_SITES } from '../forge/address.js'
-import { FORGE_KINDS, type ForgeKind, type GitHubApp } from '../forge/settings.js'
+import { FORGE_KINDS, type ForgeKind, type ForgeSettings, type GitHubApp } from '../forge/settings.js'
 import type { RepositorySettings } from '../git/repository/scope.js'
 import * as parse from './values.js'
 import type { Entry } from './yaml.js'
+
+// These travel with a repository's other settings, and git never reads them.
+declare module '../git/repository/scope.js' {
+  interface RepositorySettings {
+    forge?: ForgeSettings
+  }
+  interface Credentials {
+    github_app?: GitHubApp
+  }
+}
 
 /** Adds a repository's `forge` and `credentials.github_app`, which depend on its url and on each other. */
 export function withForge(

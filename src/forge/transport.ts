@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs'
 import { rootCertificates } from 'node:tls'
 import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici'
-import type { Control } from '../git/process/control.js'
 import { SERVER_INFO } from '../version.js'
 
 /** The call that talks to a host. */
 export interface ForgeCall {
-  control: Control
+  control: { readonly stopped: boolean; throwIfStopped(): void; beginWriting(): void }
   host: { network: Record<string, string> }
   stallSeconds?: number | undefined
   note(text: string): void

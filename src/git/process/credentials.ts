@@ -1,5 +1,3 @@
-import { isOnHost } from '../../forge/address.js'
-import { appToken } from '../../forge/token.js'
 import type { GitConfig } from '../files/config.js'
 import type { GitContext } from '../repository/repository.js'
 import type { RepositorySettings } from '../repository/scope.js'
@@ -13,8 +11,8 @@ export interface NetworkAccess {
 // Git runs these through a shell, so the operator's values reach them as variables and never as code.
 const TOKEN_HELPER =
   '!f() { test "$1" = get && printf \'username=%s\\npassword=%s\\n\' "$GIT_MCP_USERNAME" "$(tr -d \'\\r\\n\\357\\273\\277\' < "$GIT_MCP_TOKEN_FILE")"; }; f'
-const APP_HELPER =
-  '!f() { test "$1" = get && printf \'username=x-access-token\\npassword=%s\\n\' "$GIT_MCP_APP_TOKEN"; }; f'
+const ISSUED_HELPER =
+  '!f() { test "$1" = get && printf \'username=x-access-token\\npassword=%s\\n\' "$GIT_MCP_ISSUED_TOKEN"; }; f'
 const SSH_WITHOUT_HOST_USER =
   'ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o IdentityAgent=none -o StrictHostKeyChecking=yes ' +
   '-o "IdentityFile=\\"$GIT_MCP_SSH_KEY\\"" -o "UserKnownHostsFile=\\"$GIT_MCP_KNOWN_HOSTS\\""'
@@ -28,7 +26,7 @@ export async function networkAccess(
   config?: GitConfig,
 ): Promise<NetworkAccess> {
   const { host } = context
-  const { token_file, username = 'x-access-token', ssh_key, known_hosts, github_app } = settings.credentials ?? {}
+  const { token_file, username = 'x-access-token', ssh_key, known_hosts } = settings.credentials ?? {}
   const own = (config?.entries ?? []).filter(({ key, own }) => own && /^(credential|http)\./.test(key))
   const overrides: Overrides = own.map(({ key, value }) => [key, value])
   const ownSsh = host.user && (host.user.GIT_SSH_COMMAND ?? config?.own('core.sshcommand') ?? 'ssh -o BatchMode=yes')
@@ -43,17 +41,16 @@ export async function networkAccess(
   }
   // The gateway uploads LFS content itself, to a server that it has checked, so an allowed hook must not.
   if (settings.lfs) env.GIT_LFS_SKIP_PUSH = '1'
-  if (!token_file && !github_app) return { overrides, env }
   // Bound to the host, so that a redirect or a second remote does not get the token.
   const home = settings.url ?? config?.get('remote.origin.url')
-  const hosts = (home ? [home] : urls)
-    .filter((url) => /^https?:/.test(url) && URL.canParse(url))
-    .filter((url) => !github_app || url === settings.url || isOnHost(github_app.apiUrl, url))
+  const hosts = (home ? [home] : urls).filter((url) => /^https?:/.test(url) && URL.canParse(url))
   if (typeof settings.lfs === 'string') hosts.push(settings.lfs)
+  const issued = await settings.credentials?.issue?.(hosts, context)
+  if (!token_file && !issued) return { overrides, env }
   overrides.push(['credential.helper', ''])
-  for (const url of hosts)
-    overrides.push([`credential.${new URL(url).origin}.helper`, token_file ? TOKEN_HELPER : APP_HELPER])
-  if (token_file) Object.assign(env, { GIT_MCP_USERNAME: username, GIT_MCP_TOKEN_FILE: token_file })
-  else if (github_app && hosts.length > 0) env.GIT_MCP_APP_TOKEN = await appToken(github_app, context)
+  for (const url of issued?.urls ?? hosts)
+    overrides.push([`credential.${new URL(url).origin}.helper`, issued ? ISSUED_HELPER : TOKEN_HELPER])
+  if (issued) env.GIT_MCP_ISSUED_TOKEN = issued.token
+  else Object.assign(env, { GIT_MCP_USERNAME: username, GIT_MCP_TOKEN_FILE: token_file })
   return { overrides, env }
 }

@@ -2,7 +2,8 @@ import { join, resolve } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { isWithin, realPath } from '../../files/paths.js'
 import { entryAt, readIfFile } from '../../files/stamps.js'
-import type { ForgeSettings, GitHubApp } from '../../forge/settings.js'
+import type { Control } from '../process/control.js'
+import type { Host } from '../process/host.js'
 
 /** Holds the worktrees that callers make. */
 export const WORKTREES_FOLDER = '.worktrees'
@@ -11,6 +12,22 @@ export const WORKTREES_FOLDER = '.worktrees'
 export interface ApprovalRules {
   branches?: string[] | undefined
   paths?: string[] | undefined
+}
+
+export interface Credentials {
+  token_file?: string
+  username?: string
+  ssh_key?: string
+  known_hosts?: string
+  /** Gives a short-lived token, and those of the `urls` that may get it. */
+  issue?(urls: string[], call: IssuingCall): Promise<{ token: string; urls: string[] }>
+}
+
+interface IssuingCall {
+  control: Control
+  host: Host
+  stallSeconds?: number | undefined
+  note(text: string): void
 }
 
 /** What the operator allows one named repository beyond the contained default. */
@@ -22,14 +39,7 @@ export interface RepositorySettings {
   branch?: string
   /** Whether a managed clone's submodules are cloned and updated. */
   submodules?: boolean
-  credentials?: {
-    token_file?: string
-    username?: string
-    ssh_key?: string
-    known_hosts?: string
-    github_app?: GitHubApp
-  }
-  forge?: ForgeSettings
+  credentials?: Credentials
   /** `true` for the repository's own hooks, or a directory of hooks. */
   hooks?: boolean | string
   filters?: Record<string, { clean?: string; smudge?: string; process?: string }>
