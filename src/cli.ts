@@ -6,6 +6,7 @@ import { serve } from './cli/serve.js'
 import { loadConfig } from './config/load.js'
 import { addFlags } from './config/sources.js'
 import { ConfigError } from './config/values.js'
+import { systemErrorCode } from './errors.js'
 import { SERVER_INFO } from './version.js'
 
 const program = addFlags(new Command(SERVER_INFO.name))
@@ -19,6 +20,14 @@ const program = addFlags(new Command(SERVER_INFO.name))
   .action((flags: Record<string, unknown>) => serve((running) => loadConfig(flags, running)))
 addCommands(program)
 addOversightCommands(program)
+
+// A reader such as `head` may leave early. The command still runs to its end, since it may be in the middle of a write.
+program.hook('preSubcommand', () => {
+  for (const output of [process.stdout, process.stderr])
+    output.on('error', (error) => {
+      if (systemErrorCode(error) !== 'EPIPE') throw error
+    })
+})
 
 try {
   await program.parseAsync()

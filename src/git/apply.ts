@@ -5,27 +5,30 @@ import { collect } from './process/run.js'
 import { repositoryPath } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'
 
-export interface Patch {
+export interface GitPatch {
+  /** One character for each byte. */
   text: string
   /** How many leading folders of its paths, such as `a/`, are not part of them. */
   strip: number
 }
 
-const flagsFor = ({ strip }: Patch): string[] => [
+const flagsFor = ({ strip }: GitPatch): string[] => [
   `-p${strip}`,
-  '--recount',
+  '--unidiff-zero',
   '--whitespace=nowarn',
   '--no-ignore-whitespace',
 ]
 
-/** Every path that a patch reads or writes, from the top, and for each that it writes, the one it starts from. */
+/** Every path that a patch reads or writes, from the top, and for each of its files the two names. */
 export async function pathsInPatch(
   repo: Repository,
-  patch: Patch,
-): Promise<{ paths: string[]; sources: Map<string, string> }> {
+  patch: GitPatch,
+): Promise<{ paths: string[]; files: { path: string; source: string }[] }> {
   // Of a rename or a copy, git names only the side that it would write.
   const list = (...direction: string[]): Promise<string> =>
-    repo.text('apply', [...flagsFor(patch), '--numstat', '-z', ...direction], { input: patch.text })
+    repo.text('apply', [...flagsFor(patch), '--numstat', '-z', ...direction], {
+      input: Buffer.from(patch.text, 'latin1'),
+    })
   const lists = await Promise.all([list(), list('--reverse')]).catch((error) => {
     throw error instanceof GatewayError && error.code === 'git_failed'
       ? new GatewayError('invalid_value', `Invalid patch: ${error.message}`)
@@ -40,13 +43,13 @@ export async function pathsInPatch(
       `Invalid patch: '${odd}' is not a plain path from the top of the repository.`,
     )
   // Git reverses the order of the files too.
-  return { paths, sources: new Map(written.map((path, at) => [path, read.at(-1 - at) ?? path])) }
+  return { paths, files: written.map((path, at) => ({ path, source: read.at(-1 - at) ?? path })) }
 }
 
 /** Applies a patch to the files of a stand-in working tree, byte for byte. */
-export async function applyInFolder(repo: Repository, patch: Patch, folder: string): Promise<void> {
+export async function applyInFolder(repo: Repository, patch: GitPatch, folder: string): Promise<void> {
   const launch = repo.launch('apply', flagsFor(patch), {
-    input: patch.text,
+    input: Buffer.from(patch.text, 'latin1'),
     env: { GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, '.git/no-index') },
     overrides: [
       ['core.autocrlf', 'false'],

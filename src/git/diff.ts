@@ -1,4 +1,5 @@
 import { listingOf } from './caches/kept-listings.js'
+import { judgedInFiles } from './patch-secrets.js'
 import { splitFields } from './process/records.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
@@ -51,7 +52,10 @@ export function diffArguments(
 
 export function streamPatch(repo: Repository, comparison: Comparison, contextLines = 3): AsyncGenerator<string> {
   const text = comparison.asText ? ['--text'] : []
-  return repo.stream('diff', [`--unified=${contextLines}`, ...text, ...diffArguments(repo, comparison)])
+  return judgedInFiles(
+    repo,
+    repo.stream('diff', [`--unified=${contextLines}`, ...text, ...diffArguments(repo, comparison)]),
+  )
 }
 
 /** One character for each byte. Its files come in the order of `listChanges` with renames. */

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withScratchFolder } from '../files/scratch.js'
 import { readIfFile } from '../files/stamps.js'
+import { hideKeyLikeLines } from '../output/private-keys.js'
 import { collect } from './process/run.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
@@ -42,8 +43,8 @@ export function rangeDiff(
       '--',
       ...paths.map(pathspec),
     ]
-    return collect({ ...repo.launch('range-diff', args, { env }), cwd: folder }, repo.context).then(
-      ({ stdout }) => stdout,
+    return collect({ ...repo.launch('range-diff', args, { env }), cwd: folder }, repo.context).then(({ stdout }) =>
+      hideKeyLikeLines(stdout),
     )
   })
 }

@@ -3,6 +3,7 @@ import { findObject } from './caches/resolver.js'
 import { type FileDiff, readChange, treeChanges } from './diff.js'
 import { COMMIT_FORMAT, type Commit } from './log.js'
 import { LONG_LINE, type PatchLine, patchLines } from './patch-lines.js'
+import { judgedInFiles } from './patch-secrets.js'
 import type { PathChoice } from './repository/paths.js'
 import { pathspec } from './repository/paths.js'
 import type { Repository } from './repository/repository.js'
@@ -71,7 +72,7 @@ export async function showCommit(
     changes.push(change)
     at = next
   }
-  return { commit, changes, patch: withPlainHeaders(rest, chunks, changes) }
+  return { commit, changes, patch: withPlainHeaders(repo, rest, chunks, changes) }
 }
 
 /** Git loads an added or deleted file whole, even one that it then calls binary. */
@@ -92,6 +93,7 @@ export async function filesTooLargeToShow(repo: Repository, id: string): Promise
 
 /** Replaces git's header of each file. The names come from the raw list, where git does not quote them. */
 async function* withPlainHeaders(
+  repo: Repository,
   first: string,
   chunks: AsyncGenerator<string>,
   changes: FileDiff[],
@@ -107,7 +109,7 @@ async function* withPlainHeaders(
     yield* chunks
   }
   try {
-    for await (const lines of patchLines(whole(), LONG_LINE)) yield lines.map(convert).join('')
+    for await (const lines of patchLines(judgedInFiles(repo, whole()), LONG_LINE)) yield lines.map(convert).join('')
   } finally {
     await chunks.return(undefined)
   }

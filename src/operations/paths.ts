@@ -2,7 +2,9 @@ import { join } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { isWithin } from '../files/paths.js'
 import { entryAt } from '../files/stamps.js'
+import { idsInTree } from '../git/caches/resolver.js'
 import { filesInCommit } from '../git/diff.js'
+import { encodeName, IndexFile } from '../git/files/index-file.js'
 import { listTrackedFiles, listUntrackedFiles } from '../git/ls-files.js'
 import { listTree } from '../git/objects.js'
 import { SUBMODULE_ADVICE } from '../git/process/run.js'
@@ -14,6 +16,17 @@ import { count, listSome } from '../output/text.js'
 
 /** Where a read looks: a commit, or with undefined the working tree and the index. */
 export type Place = string | undefined
+
+/** Git matches every path against every file. */
+const MOST_PATHS = 1000
+
+export function requireFewPaths(given: string[]): void {
+  if (given.length <= MOST_PATHS) return
+  throw new GatewayError(
+    'too_large',
+    `That is ${given.length} paths, more than the limit of ${MOST_PATHS}. Name their folders, or make several calls.`,
+  )
+}
 
 export const textOf = (choice: PathChoice): string => (typeof choice === 'string' ? choice : choice.glob)
 
@@ -30,6 +43,7 @@ export async function choosePaths(
   places: Place[],
   elsewhere?: (path: PathChoice) => Promise<boolean>,
 ): Promise<PathChoice[]> {
+  requireFewPaths(given)
   const paths: PathChoice[] = []
   const unmatched: string[] = []
   for (const text of given) {
@@ -52,6 +66,8 @@ export async function matchesFile(repo: Repository, path: PathChoice, places: Pl
 }
 
 async function isInCommit(repo: Repository, path: PathChoice, commit: string): Promise<boolean> {
+  const [id] = (typeof path === 'string' && (await idsInTree(repo, commit, [path]))) || []
+  if (id) return true
   return (
     (await (typeof path === 'string' ? listTree(repo, commit, false, path) : filesInCommit(repo, commit, path)))
       .length > 0
@@ -60,6 +76,11 @@ async function isInCommit(repo: Repository, path: PathChoice, commit: string): P
 
 async function isInWorkingTree(repo: Repository, path: PathChoice): Promise<boolean> {
   repo.requireWorkTree()
+  if (typeof path === 'string') {
+    const index = await IndexFile.read(repo)
+    if (index.at(encodeName(path)) || index.below(encodeName(path)).length > 0) return true
+    if (!entryAt(join(repo.top, path))) return false
+  }
   return (await listTrackedFiles(repo, path)).length > 0 || (await listUntrackedFiles(repo, [path])).length > 0
 }
 

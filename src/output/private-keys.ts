@@ -4,8 +4,9 @@ const ARMOR = '[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----'
 // A hunk can show a key without its BEGIN line, so the first bytes of the usual encodings count too.
 const ENCODED_START = 'MII[A-Za-z0-9+/]{3}IBA(?:AK|DAN)|MIGHAgEAMB|MHcCAQEE|MC4CAQAw|b3BlbnNzaC1rZXktdjE'
 const START = new RegExp(`(-----BEGIN ${ARMOR})|(?:${ENCODED_START})[A-Za-z0-9+/]{16,}=*`, 'g')
-// What can part two lines of a key: line ends, their escapes, quotes, comment and diff prefixes, a hunk header.
-const GAP = /(?:\\{1,2}[nr]|@@ [^\n]{0,200}|[\s"'`,#*>]|\+(?=[\s"'`]|-----)|-(?!----[BE])){0,400}/y
+// What can part two lines of a key: line ends, their escapes, quotes, comment and diff prefixes, a hunk header
+// and conflict markers.
+const GAP = /(?:\\{1,2}[nr]|(?:@@|<{7}|\|{7}|>{7}) [^\n]{0,200}|[\s"'`,#*>]|\+(?=[\s"'`]|-----)|-(?!----[BE])){0,400}/y
 const LINE = new RegExp(
   String.raw`(-----END ${ARMOR})|\+?(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{0,200}|([A-Za-z0-9+/=]+|\.{3})`,
   'y',
@@ -42,4 +43,21 @@ function readBody(text: string, from: number): { end: number; hasBody: boolean; 
     } else shortLines++
   }
   return { end, hasBody: hasFullLine, hasFullLine }
+}
+
+const ALONE = /^[^A-Za-z0-9]{0,80}([A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]{2,}={1,2})(?:\\[nr]|[^A-Za-z0-9]){0,12}$/
+
+/** Whether a line holds nothing but what could be a line of a key. */
+export function mayBeKeyLine(line: string): boolean {
+  return ALONE.test(line)
+}
+
+/** For lines whose file is not at hand: hides each that could be of a key, as it would a certificate's. */
+export function hideKeyLikeLines(text: string): string {
+  return text.replace(/^(.*@@ )?(.*)$/gm, (line, front = '', rest) => {
+    const body = ALONE.exec(rest)?.[1]
+    return body && /[a-z]/.test(body) && /[A-Z]/.test(body) && /[\d+/=]/.test(body)
+      ? front + rest.replace(body, '<REDACTED:PEM>')
+      : line
+  })
 }

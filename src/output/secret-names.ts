@@ -57,6 +57,9 @@ const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|credential|(?<![a-z])(?
 /** A name for a screen, an action or a message about a password. */
 const ABOUT_ONE =
   /^(?:confirm|change|changed|forgot|forgotten|reset|enter|show|hide|repeat|retype|invalid|wrong|incorrect|missing|update|edit|label|error|err|msg|route|action|event|field|param|header|type|column|attr)$/
+/** In Helm and Kubernetes, such a setting names an object that holds secrets, or one of its keys. */
+const NAMES_ONE = /\b(?:existing|external|pull|tls|cert(?:ificate)?|from|k8s|kubernetes)(?: \w+){0,2} secrets?\b/
+const OBJECT_NAME = /^[a-z][a-z\d]*(?:[-._][a-z\d]+)*$/
 const SENTENCE = /^[^a-z\d]|[.:!?]$|[(){}=+,|]|\b(?:a|an|is|are|the|to|not|be|must|of|for|or|in|de|la|no|new)\b/
 
 /** Whether the value is a secret itself, and not code, a label, a constant, a route or a placeholder. */
@@ -64,6 +67,8 @@ export function isSecret(assignment: Assignment): boolean {
   const { strength, value, form } = assignment
   if (value.length < (strength === 'password' ? 4 : 8)) return false
   if (KEYWORD.test(value) || VERSION.test(value) || isReference(value) || isPlaceholder(value)) return false
+  if (OBJECT_NAME.test(value) && NAMES_ONE.test(wordsOf(assignment.name).join(' ')) && !/[a-z\d]{20}/.test(value))
+    return false
   // One AWS secret key in 64 starts like a path.
   if (LOCATION.test(value) && !(/^[A-Za-z0-9+/]+=*$/.test(value) && looksRandom(value, 24))) return false
   if (form !== 'quoted' && isCode(assignment)) return false

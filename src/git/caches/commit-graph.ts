@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto'
-import { mkdirSync, rmSync } from 'node:fs'
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { tryLockFile } from '../../files/file-lock.js'
 import { entryAt } from '../../files/stamps.js'
 import { promisorRemotes } from '../repository/partial-clone.js'
 import type { Repository, RunOptions } from '../repository/repository.js'
 
+/** Changes when graphs that were written earlier must not be used. */
+const FORMAT = 2
 const GRAPH_FILE = 'info/commit-graph'
 /** Git reads the commits that a graph lacks from the repository, so an old one is slower but never wrong. */
 const RENEW_AFTER_MS = 3_600_000
@@ -37,7 +39,9 @@ export async function writeCommitGraph(repo: Repository): Promise<boolean> {
     // A git that was killed leaves it behind.
     rmSync(join(folder, `${GRAPH_FILE}.lock`), { force: true })
     const args = ['write', '--reachable', '--changed-paths', '--no-progress']
-    await repo.run('commit-graph', args, { env: graphEnvironment(repo, folder) })
+    // With `ignore = all` in a .gitmodules file, the filters would leave out the commits that move a submodule.
+    writeFileSync(join(folder, '.gitmodules'), '')
+    await repo.run('commit-graph', args, { env: { ...graphEnvironment(repo, folder), GIT_WORK_TREE: folder } })
     return true
   } finally {
     // Its coming and going also marks the folder as used, for the trimming of the cache.
@@ -51,7 +55,10 @@ function graphFolder(repo: Repository): string | undefined {
   const root = repo.context.caches?.root
   // Git uses no graph in a shallow clone, and a partial one would fetch its missing objects into the folder.
   if (!root || shallow || promisorRemotes(repo.config).length > 0) return undefined
-  return join(root, `graph-${createHash('sha256').update(`${commonDir}\0${objectFormat}`).digest('hex').slice(0, 32)}`)
+  return join(
+    root,
+    `graph-${createHash('sha256').update(`${commonDir}\0${objectFormat}\0${FORMAT}`).digest('hex').slice(0, 32)}`,
+  )
 }
 
 function ageOf(folder: string): number {

@@ -2,7 +2,6 @@ import { join } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { entryAt } from '../../files/stamps.js'
 import { pathspecOf, planStaging, stage } from '../../git/add.js'
-import type { Patch } from '../../git/apply.js'
 import { stagedChanges } from '../../git/diff-index.js'
 import type { IndexEntry } from '../../git/files/index-file.js'
 import { decodeName, encodeName, IndexFile } from '../../git/files/index-file.js'
@@ -19,8 +18,8 @@ import { setIndexEntries } from '../../git/update-index.js'
 import { scratchIndex } from '../../journal/index-lock.js'
 import { listSome } from '../../output/text.js'
 import type { WriteContext } from '../context.js'
-import { applyPatch } from '../editing/patch.js'
-import { requireInsideSparseSet } from '../paths.js'
+import { applyPatch, type Patch } from '../editing/patch.js'
+import { requireFewPaths, requireInsideSparseSet } from '../paths.js'
 
 /** What is staged first: nothing, everything, or only these paths or hunks, which are then all that is committed. */
 export type Staged = 'nothing' | 'everything' | string[] | Patch
@@ -43,7 +42,7 @@ export async function planContent(context: WriteContext, wanted: Staged): Promis
   const sequence = wanted === 'everything' ? undefined : await sequenceUnderWay(repo)
   if (sequence === 'merge' || sequence === 'cherry-pick')
     throw new GatewayError('wrong_state', `cannot do a partial commit during a ${sequence}.`, 'go-on')
-  if (typeof wanted === 'object' && 'text' in wanted) return planHunks(context, wanted)
+  if (typeof wanted === 'object' && 'strip' in wanted) return planHunks(context, wanted)
   if (wanted === 'everything') {
     const { files, conflicted, changed, pathspecs, leftOut } = await planStaging(repo, [])
     return {
@@ -66,6 +65,7 @@ export async function planContent(context: WriteContext, wanted: Staged): Promis
 
 /** Stages these paths beside what is staged already. */
 export async function planNamed(repo: Repository, paths: string[]): Promise<Content> {
+  requireFewPaths(paths)
   await requireKnown(repo, paths)
   const { files, conflicted, changed, leftOut, areTracked } = await planStaging(
     repo,
@@ -151,7 +151,10 @@ async function withOnly(candidate: Repository, pathspecs: string[]): Promise<Rep
 
 /** A mistyped path must not give a commit that quietly lacks a file. */
 async function requireKnown(repo: Repository, paths: string[]): Promise<void> {
-  for (const path of paths.filter((name) => !entryAt(join(repo.top, repositoryPath(repo, name))))) {
+  const absent = paths.filter((name) => !entryAt(join(repo.top, repositoryPath(repo, name))))
+  const pathspecs = absent.map((path) => pathspecOf(repo, path))
+  const deleted = new Set(absent.length > 0 ? pathsOf((await readStatus(repo, pathspecs)).entries) : [])
+  for (const path of absent.filter((name) => !deleted.has(repositoryPath(repo, name)))) {
     if ((await readStatus(repo, [pathspecOf(repo, path)])).entries.length > 0) continue
     await requireInsideSparseSet(repo, repositoryPath(repo, path))
     throw new GatewayError('not_found', `nothing to commit: the path '${path}' matches no file.`)

@@ -1,6 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer'
 import { GatewayError } from '../../errors.js'
 import { looksBinary } from '../../git/objects.js'
+import { listSome } from '../../output/text.js'
 import { isWideText } from '../reading/file-text.js'
 
 // Text here is raw: one character for each byte, so that bytes which are not UTF-8 survive an edit.
@@ -101,8 +102,15 @@ function findMatches(content: string, wanted: string, secrets: Span[], everywher
 function requireMatch(content: string, matches: Span[], everywhere: boolean, secrets: Span[], path: string): void {
   if (matches.length === 1 || (everywhere && matches.length > 0)) return
   if (matches.length === 0) {
-    const hint = secrets.length > 0 ? ' Text in or across a redacted secret never matches.' : ''
-    throw new GatewayError('not_found', `old_text was not found in '${path}'. Copy it exactly from the file.${hint}`)
+    const hidden = listSome([
+      ...new Set(secrets.slice(0, MOST_COUNTED).map(({ start }) => `${lineAt(content, start)}`)),
+    ])
+    throw new GatewayError(
+      'not_found',
+      hidden
+        ? `old_text was not found in '${path}' outside its redacted values (line ${hidden}). Text in or across a redacted secret never matches, even one that you wrote. Edit the text around it, or write the whole file.`
+        : `old_text was not found in '${path}'. Copy it exactly from the file.`,
+    )
   }
   const lines = matches.map(({ start }) => lineAt(content, start)).join(', ')
   throw new GatewayError(

@@ -1,11 +1,12 @@
-import { createReadStream } from 'node:fs'
+import { createReadStream, readFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
-import { entryAt } from '../../files/stamps.js'
+import { entryAt, fileStamp, isSettled, SETTLE_MS, Stamps, stampOf } from '../../files/stamps.js'
 import { findObject } from '../../git/caches/resolver.js'
 import { looksBinary, streamBlob } from '../../git/objects.js'
 import { repositoryPath } from '../../git/repository/paths.js'
-import { blobIdOfFile } from '../../journal/file-versions.js'
+import { blobId, blobIdOfFile } from '../../journal/file-versions.js'
 import { passedOver } from '../../operations/paths.js'
 import { decodeFile } from '../../operations/reading/file-text.js'
 import { oneLine } from '../../output/text.js'
@@ -14,6 +15,9 @@ import { defineTool } from '../define.js'
 import { optionalCount, RepoPath, text } from '../schemas.js'
 import { workingFile } from '../working-file.js'
 import { commitToBrowse, fileInCommit, notAFile, pastTheEnd, Revision, requireLineOrder } from './revision.js'
+
+const CHUNK_BYTES = 64 * 1024
+const READ_AT_ONCE_BYTES = 4 * 1024 * 1024
 
 interface Source {
   path: string
@@ -65,12 +69,32 @@ async function fromDisk(context: ToolContext, given: string): Promise<Source> {
     throw new GatewayError('not_found', [missing, ...(await passedOver(repo, path, undefined))].join(' '), 'list-files')
   }
   if (!stats.isFile()) throw notAFile(path)
-  return {
-    path,
-    blob: await blobIdOfFile(repo, absolute, stats),
-    size: stats.size,
-    chunks: () => createReadStream(absolute, 'latin1'),
+  // A page is kept under the blob id, so the id must be that of the very bytes that are shown.
+  if (stats.size <= READ_AT_ONCE_BYTES) {
+    const bytes = readFileSync(absolute)
+    return { path, blob: blobId(repo, bytes), size: bytes.length, chunks: () => inChunks(bytes) }
   }
+  // A save within a tick of the last one would not show in the file's stamp.
+  if (!isSettled(stats, Date.now())) await setTimeout(SETTLE_MS + 1)
+  const stamps = new Stamps().add(absolute)
+  const blob = await blobIdOfFile(repo, absolute, stats)
+  async function* chunks(): AsyncGenerator<string> {
+    for await (const chunk of createReadStream(absolute, 'latin1')) {
+      requireUnchanged()
+      yield chunk
+    }
+    requireUnchanged()
+  }
+  const requireUnchanged = (): void => {
+    if (!stamps.fresh || fileStamp(absolute) !== stampOf(stats))
+      throw new GatewayError('busy', `'${given}' was saved while it was being read. Retry.`)
+  }
+  requireUnchanged()
+  return { path, blob, size: stats.size, chunks }
+}
+
+async function* inChunks(bytes: Buffer): AsyncGenerator<string> {
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.toString('latin1', at, at + CHUNK_BYTES)
 }
 
 /** Lines are chosen after redaction: a range could otherwise start in the middle of a key. */
