@@ -3,12 +3,13 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 
-const SHARED = ['output', 'files', 'errors', 'patterns', 'time', 'version']
+const SHARED = ['output', 'files', 'errors', 'patterns', 'time', 'duration', 'version']
 const GIT = ['git', 'git types']
 const MAY_IMPORT = {
   config: ['gateway', 'http', 'observability', 'tool table', 'forge', 'git types'],
   console: ['oversight', 'http', 'gateway', 'store', 'observability'],
   oversight: ['http', 'gateway', 'repositories', 'jobs', 'tool table', 'git types'],
+  'smart-http': ['http', 'gateway', 'repositories', 'jobs', 'observability', 'tool table', 'journal', ...GIT],
   http: ['mcp', 'gateway', 'tool table', 'store', 'observability'],
   mcp: ['gateway', 'tool table', 'store'],
   gateway: ['tool table', 'store', 'observability', 'git types'],
@@ -52,7 +53,7 @@ const MAY_IMPORT = {
 function partOf(path) {
   if (/^src\/tools\/(table|tool|define|job|context|task|envelope|schemas|selection|next-steps)\./.test(path))
     return 'tool table'
-  if (/^src\/(repositories\/tasks|oversight\/actions)\//.test(path)) return 'jobs'
+  if (/^src\/(repositories\/tasks|oversight\/actions|smart-http\/jobs)\//.test(path)) return 'jobs'
   if (/^src\/operations\/(reading\/merged|managed\/purged)\./.test(path)) return 'branch facts'
   // What the main thread may use of git: none of it starts a process for a call.
   if (/^src\/git\/\w+\/(control|scope|host|libc)\./.test(path)) return 'git types'

@@ -14,6 +14,7 @@ const MAX_BLOCK_CHARACTERS = 8000
 const hostPaths = settings.redactPathPatterns.map(compilePattern)
 
 export function presentJson(result: object, call: CallState): object {
+  if (isVerbatim(result)) return result
   const notes = [...call.notes, ...new Set(call.limits.map(({ reason }) => reason))]
   const data = clean({ ...result, ...(notes.length > 0 && { notes }) }, call)
   const flagged = (value: object): object => ({ ...value, truncated: true })

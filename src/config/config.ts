@@ -177,6 +177,7 @@ function toolSettings(settings: Settings, file: Inputs['file'], env: NodeJS.Proc
   ])
   const ownPaths = [
     settings.config,
+    settings.webhook_secret_file,
     settings.audit_log,
     settings.log_dir,
     settings.data_dir,
@@ -195,6 +196,9 @@ function toolSettings(settings: Settings, file: Inputs['file'], env: NodeJS.Proc
     redactPathPatterns: settings.redact_path.length > 0 ? settings.redact_path : home === '/' ? [] : [underHome],
     structuredTelemetry: settings.structured_content,
     cacheDir,
+    dataDir: dataDirectory(settings.data_dir),
+    publicUrl: settings.public_url,
+    maxPushBytes: settings.max_push_bytes,
     maxCacheBytes: settings.max_cache_bytes,
     maxGitMemoryBytes: settings.max_git_memory_bytes,
     shellHistory: {

@@ -7,7 +7,7 @@ import { readTokens } from './file-tokens.js'
 import * as parse from './values.js'
 import type { Entry } from './yaml.js'
 
-const GRANT = ['mode', 'repositories', 'toolsets', 'branches', 'tags', 'oversight'] as const
+const GRANT = ['mode', 'repositories', 'toolsets', 'branches', 'tags', 'oversight', 'clone'] as const
 const RIGHTS = [...GRANT, 'grants', 'rate_limit', 'max_worktrees', 'metrics', 'disabled'] as const
 const OIDC_KEYS = [
   'issuer',
@@ -49,7 +49,7 @@ export function readPrincipals(section: Entry | undefined, repositories: string[
       if (twin && twin.principal.name !== name)
         item.fail(`${twin.principal.name} has the same token. Give each principal its own`)
       if (twin && twin.expires !== expires) item.fail('the token is listed twice, with different expiries')
-      accounts.tokens.set(hash, { principal: { ...principal, tokenId: tokenId(hash) }, expires })
+      accounts.tokens.set(hash, { principal: { ...principal, tokenId: tokenId(hash), tokenExpires: expires }, expires })
     }
   }
   return accounts
@@ -124,6 +124,7 @@ function readGrant(fields: Fields, repositories: string[]): Grant {
     branches: readPatterns(fields.branches, parse.refPattern),
     tags: readPatterns(fields.tags, parse.refPattern),
     oversight: fields.oversight?.value(parse.choice(OVERSIGHT_LEVELS)),
+    clone: fields.clone?.value(parse.yesOrNo),
     location: fields.repositories?.location,
   }
 }

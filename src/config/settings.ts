@@ -128,6 +128,11 @@ export const SETTINGS = {
     parse: parse.hookUrl,
     sensitive: true,
   },
+  webhook_secret_file: {
+    argument: 'file',
+    help: "The secret of the host's push events, which turns /webhook on",
+    parse: parse.existingFile,
+  },
   approval_expiry: {
     argument: 'time',
     help: 'How long a request for approval stays open',
@@ -192,6 +197,12 @@ export const SETTINGS = {
     help: 'The largest file that a commit or a push may add',
     parse: parse.wholeNumber(1, GIGABYTE),
     default: '10485760',
+  },
+  max_push_bytes: {
+    argument: 'bytes',
+    help: 'The pack of one push by plain git, or one LFS file',
+    parse: parse.wholeNumber(1, 1024 * GIGABYTE),
+    default: '2147483648',
   },
   max_snapshot_bytes: {
     argument: 'bytes',

@@ -2,6 +2,7 @@ import { realpathSync, statSync } from 'node:fs'
 import { isIP } from 'node:net'
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
+import { secondsIn } from '../duration.js'
 import { apiUrlOfSite, PUBLIC_SITES } from '../forge/address.js'
 import { FORGE_KINDS, type ForgeSettings } from '../forge/settings.js'
 import type { Identity } from '../git/process/host.js'
@@ -26,9 +27,8 @@ export function wholeNumber(least: number, most: number): Parse<number> {
 
 /** `90`, `90s`, `5m`, `2h` or `14d`, in seconds. */
 export function duration(text: string): number {
-  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)(s|m|h|d)?$/.exec(text) ?? []
-  const seconds = Number(amount) * ({ m: 60, h: 3600, d: 86_400 }[unit] ?? 1)
-  if (seconds > 0) return seconds
+  const seconds = secondsIn(text)
+  if (seconds) return seconds
   throw new Error('expected a positive time such as 30, 90s, 5m, 2h or 14d')
 }
 

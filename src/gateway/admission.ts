@@ -64,15 +64,23 @@ export class Admission {
 
   /** Runs `work` in the caller's turn. The caller must have entered. */
   async inTurn<Result>(caller: string, stop: Stop, work: () => Promise<Result>): Promise<Result> {
+    const free = await this.occupy(caller, stop)
+    try {
+      return await work()
+    } finally {
+      free()
+    }
+  }
+
+  /** Waits for the caller's turn, and holds a place until the returned function is called. */
+  async occupy(caller: string, stop: Stop): Promise<() => void> {
     const queue = this.#queues.get(caller) as CallerQueue
     if (queue.waiting.length === 0 && this.#hasRoom(queue)) this.#occupy(queue)
     else {
       this.#lookAgainLater()
       await waitIn(queue.waiting, stop)
     }
-    try {
-      return await work()
-    } finally {
+    return () => {
       queue.running--
       this.running--
       this.#startNext()

@@ -6,6 +6,8 @@ import type { Principal } from './policy.js'
 export interface Client {
   principal: Principal
   address?: string | undefined
+  /** The scheme and host under which its request reached the gateway. */
+  origin?: string | undefined
   /** Names the stdio connection, the SSE stream or the `Mcp-Session-Id`. */
   connection?: string | undefined
   /** From `?toolsets=`. */

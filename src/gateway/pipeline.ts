@@ -68,17 +68,27 @@ export class Pipeline {
   }
 
   /** Throws unless the caller has the capability somewhere. The worker holds it to the scope. */
-  authorise({ principal }: Client, needs: Capability, repository?: string): Authorised {
+  authorise({ principal, origin }: Client, needs: Capability, repository?: string): Authorised {
     const { policy } = this
     const refusal = policy.refusal(principal, needs)
     if (refusal) throw new GatewayError('not_granted', refusal)
     const scope = policy.scope(principal, needs)
-    const { name, author, maxWorktrees, tokenId, groups } = principal
+    const { name, author, maxWorktrees, tokenId, tokenExpires, groups, onlyBranches } = principal
     const overridesOwners = needs.kind === 'oversight' && needs.level === 'admin'
     return {
       scope,
       target: repository === undefined ? undefined : policy.target(scope, repository),
-      caller: { principal: name, author, maxWorktrees, tokenId, groups, overridesOwners },
+      caller: {
+        principal: name,
+        author,
+        maxWorktrees,
+        tokenId,
+        tokenExpires,
+        groups,
+        onlyBranches,
+        origin,
+        overridesOwners,
+      },
       mayRecover: policy.allowsWrites,
     }
   }

@@ -18,6 +18,8 @@ export interface Grant {
   branches?: string[] | undefined
   tags?: string[] | undefined
   oversight?: OversightLevel | undefined
+  /** Allows plain git on its managed repositories. */
+  clone?: boolean | undefined
   /** Where the config file gives it. */
   location?: string
 }
@@ -26,6 +28,10 @@ export interface Principal {
   name: string
   /** Names the token that this request came with, and is no secret. */
   tokenId?: string | undefined
+  /** When that token ends, in epoch milliseconds. */
+  tokenExpires?: number | undefined
+  /** Set for a clone URL that may push only to these branches. */
+  onlyBranches?: string[] | undefined
   /** The single sign-on groups that gave it its grants. */
   groups?: string[] | undefined
   /** They add up, for each repository. */
@@ -57,7 +63,10 @@ export interface PolicyConfig {
 export type Capability =
   | { kind: 'tool'; tool: Tool; narrowedTo?: readonly string[] | undefined }
   | { kind: 'oversight'; level: OversightLevel; mode: Mode }
+  | { kind: 'git'; mode: 'read' | 'remote-write' }
   | { kind: 'task' }
+
+const CLONING: Capability = { kind: 'git', mode: 'read' }
 
 export const LONGEST_NAME = 100
 
@@ -93,7 +102,13 @@ export class Policy {
     if (needs.kind === 'tool') return this.#toolRefusal(principal, needs)
     const { mode } = this.config
     if (!modeOffers(mode, needs.mode)) return `This is not available in ${mode} mode: it needs --mode ${needs.mode}`
-    return grantsFor(principal, needs).length > 0 ? undefined : `This needs oversight: ${needs.level}.`
+    if (needs.kind === 'oversight')
+      return grantsFor(principal, needs).length > 0 ? undefined : `This needs oversight: ${needs.level}.`
+    if (grantsFor(principal, CLONING).length === 0)
+      return 'Plain git needs clone: true in your grant. Ask the operator.'
+    return grantsFor(principal, needs).length > 0
+      ? undefined
+      : 'A push needs remote-write, and this token may only read.'
   }
 
   #toolRefusal(principal: Principal, needs: Capability & { kind: 'tool' }): string | undefined {
@@ -104,6 +119,8 @@ export class Policy {
     if (!principal.grants.some((grant) => modeOffers(grant.mode, tool.mode))) {
       return `${unavailable} in ${principal.grants[0]?.mode ?? 'your'} mode: it needs a grant of ${tool.mode}`
     }
+    if (tool.declaration.needsClone && grantsFor(principal, CLONING).length === 0)
+      return `${unavailable}: it needs clone: true`
     const offered = selects(toolsets, tool) && selects(narrowedTo, tool)
     if (!offered || grantsFor(principal, needs).length === 0)
       return `${unavailable}: its toolset '${tool.toolset}' is not among yours`
@@ -123,8 +140,14 @@ export class Policy {
     this.#scopes.set(principal, scopes)
     // Most tools fall under the same grants. A scope for each tool would fill the memory of a large team's gateway.
     const grants = grantsFor(principal, needs)
-    const key = needs.kind === 'oversight' ? needs.level : grants.map((grant) => principal.grants.indexOf(grant)).join()
-    const scope = scopes.get(key) ?? this.config.roots.map((root) => this.#grantRoot(root, principal, grants))
+    const isGitPush = needs.kind === 'git' && needs.mode !== 'read'
+    const key =
+      needs.kind === 'oversight'
+        ? needs.level
+        : `${isGitPush} ${grants.map((grant) => principal.grants.indexOf(grant))}`
+    // The rights to clone and to write may come from different grants.
+    const grantsAt = (at: number): Grant[] => (isGitPush && !this.scope(principal, CLONING)[at]?.granted ? [] : grants)
+    const scope = scopes.get(key) ?? this.config.roots.map((root, at) => this.#grantRoot(root, principal, grantsAt(at)))
     scopes.set(key, scope)
     return scope
   }
@@ -189,7 +212,18 @@ function grantsFor({ grants }: Principal, needs: Capability): Grant[] {
     case 'task':
       return grants
     case 'tool':
-      return grants.filter(({ mode, toolsets }) => modeOffers(mode, needs.tool.mode) && selects(toolsets, needs.tool))
+      return grants.filter(
+        ({ mode, toolsets, clone }) =>
+          modeOffers(mode, needs.tool.mode) &&
+          selects(toolsets, needs.tool) &&
+          (clone || !needs.tool.declaration.needsClone),
+      )
+    case 'git':
+      return grants.filter(({ mode, toolsets, clone }) =>
+        needs.mode === 'read'
+          ? clone
+          : mode === 'remote-write' && (clone || selects(toolsets, { name: 'git_push', toolset: 'core' })),
+      )
     case 'oversight':
       // Oversight stands by itself: the mode and patterns of its grant are for the principal's own calls.
       return grants

@@ -6,9 +6,13 @@ import type { Repository } from './repository/repository.js'
 const asDate = (time: number): string => new Date(Math.max(time, 86_400_000)).toISOString().replace(/\.\d+Z/, 'Z')
 
 /** How many packs there are and, as git estimates it from one of their 256 folders, how many loose objects. */
-export function countClutter({ layout }: Repository): { packs: number; loose: number } {
+export function countClutter({ layout }: Repository): { packs: number; loose: number; hasBitmap: boolean } {
   const names = (folder: string): string[] => namesIn(join(layout.commonDir, 'objects', folder))
-  return { packs: names('pack').filter((name) => name.endsWith('.pack')).length, loose: names('17').length * 256 }
+  return {
+    packs: names('pack').filter((name) => name.endsWith('.pack')).length,
+    loose: names('17').length * 256,
+    hasBitmap: names('pack').some((name) => name.endsWith('.bitmap')),
+  }
 }
 
 /** The part of `git gc` that locks refs. Stashes never expire. */
@@ -35,6 +39,8 @@ export async function packObjectStore(repo: Repository, before: number): Promise
       ['gc.reflogExpireUnreachable', 'never'],
       // After a restore to another path, every worktree looks deleted until it is repaired.
       ['gc.worktreePruneExpire', 'never'],
+      // They make a clone through the gateway several times cheaper.
+      ['repack.writeBitmaps', 'true'],
       ['pack.threads', '1'],
       ['pack.windowMemory', '128m'],
     ],

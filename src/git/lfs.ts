@@ -1,34 +1,39 @@
-import { renameSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { GatewayError } from '../errors.js'
-import { makeFolder } from '../files/folders.js'
 import { entryAt } from '../files/stamps.js'
 import { configuredUpstream } from './branch.js'
+import type { Launch } from './process/launch.js'
 import { splitFields } from './process/records.js'
 import { currentBranch, listRefs, type Ref, shortName } from './refs.js'
 import { protocolOf, type Remote, withoutCredentials } from './remote.js'
-import type { Repository } from './repository/repository.js'
+import type { Repository, RunOptions } from './repository/repository.js'
 
 const ENDPOINT_KEY = /^(lfs\.(push)?url|remote\..*\.lfs(push)?url)$/s
 
 /** Before a push, as the pre-push hook would: without this the remote gets pointers to nothing. */
-export function uploadLfsContent(repo: Repository, remote: Remote, commits: string[]): Promise<void> {
-  return runLfs(repo, remote, 'push', commits)
+export function uploadLfsContent(repo: Repository, remote: Remote, commits: string[], storage?: string): Promise<void> {
+  return runLfs(repo, remote, 'push', commits, storage)
 }
 
-/** Where git-lfs keeps a file's content, or where a sandbox's upload of it waits for its push. */
-export function lfsObjectPath({ layout }: { layout: { commonDir: string } }, oid: string, place?: 'upload'): string {
-  if (place) return join(layout.commonDir, 'mcp-gateway/lfs-uploads', oid)
-  return join(layout.commonDir, 'lfs/objects', oid.slice(0, 2), oid.slice(2, 4), oid)
+/** The clone's own content. */
+export const lfsStorage = (commonDir: string): string => join(commonDir, 'lfs')
+/** What sandboxes have uploaded. Their pushes send only from here, and so never someone's unpushed content. */
+export const lfsUploads = (commonDir: string): string => join(commonDir, 'mcp-gateway/lfs-uploads')
+
+export function lfsObjectPath(storage: string, oid: string): string {
+  return join(storage, 'objects', oid.slice(0, 2), oid.slice(2, 4), oid)
 }
 
-export function adoptLfsUploads(repo: Repository, oids: string[]): void {
-  for (const oid of oids.filter((one) => entryAt(lfsObjectPath(repo, one, 'upload')))) {
-    makeFolder(repo.layout.commonDir, dirname(lfsObjectPath(repo, oid)))
-    if (entryAt(lfsObjectPath(repo, oid, 'upload')))
-      renameSync(lfsObjectPath(repo, oid, 'upload'), lfsObjectPath(repo, oid))
-  }
+/** The git that prints one file's content, which it first downloads to the empty folder `storage`. */
+export async function lfsDownload(
+  repo: Repository,
+  remote: Remote,
+  { oid, size, storage }: { oid: string; size: number; storage: string },
+): Promise<Launch> {
+  await requireOwnLfsServer(repo, remote)
+  const input = `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${size}\n`
+  return repo.launch('lfs', ['smudge'], { ...optionsFor(remote, endpoints(repo, remote)[0] ?? '', storage), input })
 }
 
 /** After a fetch, so that checking out what it brought needs no network. `before` holds the earlier tracking refs. */
@@ -70,17 +75,34 @@ export async function requireOwnLfsServer(repo: Repository, remote: Remote): Pro
   )
 }
 
-async function runLfs(repo: Repository, remote: Remote, verb: 'push' | 'fetch', refs: string[]): Promise<void> {
+async function runLfs(
+  repo: Repository,
+  remote: Remote,
+  verb: 'push' | 'fetch',
+  refs: string[],
+  storage?: string,
+): Promise<void> {
   if (!repo.settings.lfs || refs.length === 0) return
   await requireOwnLfsServer(repo, remote)
   for (const url of endpoints(repo, remote)) {
-    // Pinned as well as checked, since `.lfsconfig` can change in between.
-    const overrides = [...(remote.options.overrides ?? [])]
-    overrides.push(['lfs.url', url], ['lfs.pushurl', url], ['lfs.skipdownloaderrors', 'false'])
-    await repo.run('lfs', [verb, remote.name, ...refs], { ...remote.options, overrides }).catch((error) => {
+    await repo.run('lfs', [verb, remote.name, ...refs], optionsFor(remote, url, storage)).catch((error) => {
       throw error instanceof GatewayError ? new GatewayError(error.code, withoutCredentials(error.message)) : error
     })
   }
+}
+
+/** The server is pinned as well as checked, since `.lfsconfig` can change in between. */
+function optionsFor({ options }: Remote, url: string, storage: string | undefined): RunOptions {
+  const overrides = [...(options.overrides ?? [])]
+  overrides.push(['lfs.url', url], ['lfs.pushurl', url], ['lfs.skipdownloaderrors', 'false'])
+  if (storage)
+    overrides.push(
+      ['lfs.storage', storage],
+      ['lfs.allowincompletepush', 'false'],
+      ['lfs.fetchinclude', ''],
+      ['lfs.fetchexclude', ''],
+    )
+  return { ...options, overrides }
 }
 
 /** The operator's LFS server, or the one that git-lfs would derive from each address of the remote. */

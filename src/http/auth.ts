@@ -1,8 +1,10 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify'
 import { GatewayError } from '../errors.js'
+import { CLONE_TOKEN } from '../files/clone-tokens.js'
 import { type Principal, unrestricted } from '../gateway/policy.js'
 import { type Accounts, hashToken, holderOf, type OidcConfig } from './accounts.js'
 import { principalOf } from './claims.js'
+import { holderOfCloneUrl } from './clone-url.js'
 import type { AccessTokens } from './oidc.js'
 import type { Limits } from './rate-limit.js'
 import { Refusal } from './refusal.js'
@@ -28,7 +30,11 @@ export function authenticate(app: FastifyInstance, { config, logger, tokenHolder
     return { 'www-authenticate': `Bearer ${given.map(([name, value]) => `${name}="${value}"`).join(', ')}` }
   }
 
-  function rejected(error: string | undefined, reason = ''): Refusal {
+  function rejected(request: FastifyRequest, error: string | undefined, reason = ''): Refusal {
+    if (request.routeOptions.config.isGit) {
+      const message = `A valid token is required as the password${reason && `: ${reason}`}.`
+      return new Refusal(401, 'unauthenticated', message, { 'www-authenticate': 'Basic realm="git-mcp-gateway"' })
+    }
     const message = `A valid bearer token is required${reason && `: ${reason}`}.`
     return new Refusal(401, 'unauthenticated', message, challenge(error))
   }
@@ -38,7 +44,7 @@ export function authenticate(app: FastifyInstance, { config, logger, tokenHolder
     const verifier = await accessTokens
     const claims = await verifier.verify(token, oidc).catch(async (error) => {
       if (!(error instanceof GatewayError)) throw error
-      if (error.code === 'unauthenticated') throw rejected('invalid_token', error.message)
+      if (error.code === 'unauthenticated') throw rejected(request, 'invalid_token', error.message)
       logger.error({ cause: error.message }, "cannot fetch the identity provider's keys")
       throw new Refusal(503, 'unavailable', 'The identity provider cannot be reached. Retry.', { 'retry-after': '5' })
     })
@@ -50,22 +56,25 @@ export function authenticate(app: FastifyInstance, { config, logger, tokenHolder
   }
 
   async function identify(request: FastifyRequest, { oidc }: Accounts): Promise<Principal> {
-    const token = /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1]
-    if (token === undefined) throw rejected(undefined)
+    const token = tokenOf(request)
+    if (token === undefined) throw rejected(request, undefined)
     const hash = hashToken(token)
-    const holder = holderOf(config.accounts, hash)
+    const isCloneUrl = request.routeOptions.config.isGit && CLONE_TOKEN.test(token)
+    const lookUp = (): ReturnType<typeof holderOf> =>
+      isCloneUrl ? holderOfCloneUrl(config, token) : holderOf(config.accounts, hash)
+    const holder = lookUp()
     if ((!holder || 'refused' in holder) && !JWT.test(token))
       request.formerHolder = await tokenHolders.formerHolder(hash)
-    if (holder && 'refused' in holder) throw rejected('invalid_token', holder.refused)
+    if (holder && 'refused' in holder) throw rejected(request, 'invalid_token', holder.refused)
     if (holder) {
-      request.currentPrincipal = () => unlessRefused(holderOf(config.accounts, hash))
+      request.currentPrincipal = () => unlessRefused(lookUp())
       tokenHolders.noteUse(holder)
       return holder
     }
     if (oidc && JWT.test(token)) return signOn(request, token, oidc)
     // Only a guess counts. A client signs in or refreshes its token on a 401, and never on a 429.
     await limits.countFailedLogin(request)
-    throw rejected('invalid_token', oidc && "this is neither one of the gateway's tokens nor a signed JWT")
+    throw rejected(request, 'invalid_token', oidc && "this is neither one of the gateway's tokens nor a signed JWT")
   }
 
   app.decorateRequest('principal')
@@ -79,9 +88,17 @@ export function authenticate(app: FastifyInstance, { config, logger, tokenHolder
   app.addHook('preHandler', async (request) => {
     if (needsNoToken(request)) return
     const principal = request.currentPrincipal()
-    if (!principal) throw rejected('invalid_token')
+    if (!principal) throw rejected(request, 'invalid_token')
     request.principal = principal
   })
+}
+
+/** Git sends it as the password, or as the user's name from an address that has no password. */
+function tokenOf({ headers, routeOptions }: FastifyRequest): string | undefined {
+  const [, scheme = '', value = ''] = /^(bearer|basic) +(\S+)$/i.exec(headers.authorization ?? '') ?? []
+  if (/^bearer$/i.test(scheme)) return value
+  const [, user, password] = /^([^:]*):(.*)$/s.exec(Buffer.from(value, 'base64').toString()) ?? []
+  return (routeOptions.config.isGit && (password || user)) || undefined
 }
 
 const needsNoToken = ({ routeOptions: { config } }: FastifyRequest): boolean => Boolean(config.public || config.isPage)

@@ -24,7 +24,14 @@ export function principalOf(
   // Entra ID has a name of its own for `jti`.
   const tokenId = plain(claims.jti ?? claims.uti) || undefined
   const rights = combinedRights(groups.map(([, own]) => own))
-  return { name, tokenId, groups: groups.map(([group]) => group), ...rights, author: authorOf(claims, subject, config) }
+  return {
+    name,
+    tokenId,
+    tokenExpires: claims.exp && claims.exp * 1000,
+    groups: groups.map(([group]) => group),
+    ...rights,
+    author: authorOf(claims, subject, config),
+  }
 }
 
 /** An ID token tells a client who signed in, and is not meant to open anything. No one mark is common to all providers. */

@@ -31,5 +31,11 @@ export function clientOf(request: FastifyRequest): Client {
       `?toolsets= takes a comma list of: ${GROUP_NAMES.join(', ')}, or names of tools.`,
     )
   }
-  return { principal: request.principal, address: request.ip, connection, toolsets }
+  return {
+    principal: request.principal,
+    address: request.ip,
+    origin: `${request.protocol}://${request.host}`,
+    connection,
+    toolsets,
+  }
 }

@@ -50,5 +50,7 @@ declare module 'fastify' {
     public?: boolean
     /** A page of the console, which has its own sign-in and its own check of the origin. */
     isPage?: boolean
+    /** Plain git, which sends its token as a password, and whose body may take long to arrive. */
+    isGit?: boolean
   }
 }

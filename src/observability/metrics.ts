@@ -16,22 +16,22 @@ const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5
 /** Every label value comes from a table of the gateway's own or from its configuration, never from a caller. */
 export class Metrics {
   readonly registry = new Registry()
-  readonly #calls = this.#counter('calls_total', 'Calls by tool and outcome', ['tool', 'outcome'])
+  readonly #calls = this.counter('calls_total', 'Calls by tool and outcome', ['tool', 'outcome'])
   readonly #latency = this.#histogram('call_duration_seconds', 'From arrival to answer', ['tool', 'outcome'])
   readonly #wait = this.#histogram('queue_wait_seconds', 'From admission to the start in a worker')
   readonly #git = this.#histogram('git_process_seconds', 'Run time of git processes', ['command'])
-  readonly #timeouts = this.#counter('timeouts_total', 'Calls ended by their deadline')
-  readonly #cancellations = this.#counter('cancellations_total', 'Calls ended by their caller')
-  readonly #truncations = this.#counter('truncations_total', 'Results cut to the size limit')
-  readonly #redactions = this.#counter('redactions_total', 'Secrets hidden and instructions marked', ['kind'])
-  readonly #refusals = this.#counter('refusals_total', 'Refused calls and requests', ['reason'])
+  readonly #timeouts = this.counter('timeouts_total', 'Calls ended by their deadline')
+  readonly #cancellations = this.counter('cancellations_total', 'Calls ended by their caller')
+  readonly #truncations = this.counter('truncations_total', 'Results cut to the size limit')
+  readonly #redactions = this.counter('redactions_total', 'Secrets hidden and instructions marked', ['kind'])
+  readonly #refusals = this.counter('refusals_total', 'Refused calls and requests', ['reason'])
   readonly #churn = this.#histogram('churn_computation_seconds', 'Time to read a window of history', ['state'])
-  readonly #indexed = this.#counter('index_commits_indexed_total', 'Commits added to the commit index')
-  readonly #lookups = this.#counter('index_lookups_total', 'Commits asked of the index', ['result'])
-  readonly #stalls = this.#counter('transfers_stalled_total', 'Transfers ended because nothing moved')
-  readonly #droppedEarly = this.#counter('snapshots_dropped_early_total', 'Snapshots dropped for the total limit')
-  readonly #principalCalls = this.#counter('principal_calls_total', 'Calls by who made them', ['principal'])
-  readonly #principalWrites = this.#counter('principal_writes_total', 'Logged writes by who made them', ['principal'])
+  readonly #indexed = this.counter('index_commits_indexed_total', 'Commits added to the commit index')
+  readonly #lookups = this.counter('index_lookups_total', 'Commits asked of the index', ['result'])
+  readonly #stalls = this.counter('transfers_stalled_total', 'Transfers ended because nothing moved')
+  readonly #droppedEarly = this.counter('snapshots_dropped_early_total', 'Snapshots dropped for the total limit')
+  readonly #principalCalls = this.counter('principal_calls_total', 'Calls by who made them', ['principal'])
+  readonly #principalWrites = this.counter('principal_writes_total', 'Logged writes by who made them', ['principal'])
   #principals = new Set<string>()
   readonly #indexBytes = this.gauge('index_size_bytes', 'Size of the commit index on disk')
 
@@ -99,7 +99,7 @@ export class Metrics {
     }
   }
 
-  #counter(name: string, help: string, labelNames: string[] = []): Counter {
+  counter(name: string, help: string, labelNames: string[] = []): Counter {
     return new Counter({ name: PREFIX + name, help, labelNames, registers: [this.registry] })
   }
 

@@ -18,7 +18,7 @@ export interface CallRecord {
   /** The label of the caller's session, as the operation log shows it. */
   session?: string | undefined
   /** Set for what is not a call. `args` then holds its details. */
-  event?: 'reload' | 'token_create' | 'token_revoke' | 'sign_in' | 'sign_out'
+  event?: 'reload' | 'token_create' | 'token_revoke' | 'sign_in' | 'sign_out' | 'webhook'
   outcome: 'ok' | 'preview' | ErrorCode
   seconds: number
   waitedSeconds?: number

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs'
 import { entryAt } from '../files/stamps.js'
 import { listBeyond, unreachedAmong } from '../git/brought.js'
 import { isTrue } from '../git/files/config.js'
-import { lfsObjectPath } from '../git/lfs.js'
+import { lfsObjectPath, lfsStorage, lfsUploads } from '../git/lfs.js'
 import { looksBinary } from '../git/objects.js'
 import type { Repository } from '../git/repository/repository.js'
 import { unpushedSubmodules } from '../git/submodule-pointers.js'
@@ -51,7 +51,9 @@ const secretKinds = (finds: Find[] = []): string[] => finds.flatMap((find) => (f
 
 /** Content that is not here is on the LFS server already. Binaries are what LFS is for, and too large to read. */
 async function scanLfsContent(repo: Repository, oid: string): Promise<Find[]> {
-  const path = [lfsObjectPath(repo, oid), lfsObjectPath(repo, oid, 'upload')].find((one) => entryAt(one)?.isFile())
+  const path = [lfsStorage, lfsUploads]
+    .map((storage) => lfsObjectPath(storage(repo.layout.commonDir), oid))
+    .find((one) => entryAt(one)?.isFile())
   const scanner = new Scanner()
   let isFirst = true
   for await (const piece of path ? createReadStream(path, 'latin1') : []) {

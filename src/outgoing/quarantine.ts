@@ -1,7 +1,5 @@
-import { adoptLfsUploads } from '../git/lfs.js'
 import { copyObjects } from '../git/pack-objects.js'
 import type { Brought, Update } from './brought.js'
-import { findingsOf } from './contents.js'
 import type { GateContext } from './context.js'
 
 /** Takes what these updates need out of the quarantine, and nothing else that the client's pack held. */
@@ -9,22 +7,10 @@ export async function admitObjects(brought: Brought, updates: Update[], context:
   const { quarantine, known, commits, objects } = brought
   const tips = updates.flatMap(({ after }) => after ?? [])
   if (!quarantine || tips.length === 0 || commits.size + objects.size === 0) return
-  await admitLfsContent(brought, updates, context)
   await copyObjects(quarantine.repo, context.repo, {
     tips,
     known,
     objects: commits.size + objects.size,
     bytes: quarantine.bytes,
   })
-}
-
-/** A sandbox uploads its LFS content before it pushes, and that waits apart too. */
-export async function admitLfsContent(brought: Brought, updates: Update[], context: GateContext): Promise<void> {
-  if (!brought.quarantine || !context.repo.settings.lfs) return
-  const findings = await findingsOf(brought, context)
-  const pointers = updates.flatMap(({ commits }) => commits.flatMap((id) => findings.get(id)?.pointers ?? []))
-  adoptLfsUploads(
-    context.repo,
-    pointers.map(({ oid }) => oid),
-  )
 }

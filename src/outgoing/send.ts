@@ -1,6 +1,6 @@
 import { GatewayError, OvertakenError } from '../errors.js'
 import { trackingPrefix } from '../git/fetch.js'
-import { uploadLfsContent } from '../git/lfs.js'
+import { lfsUploads, uploadLfsContent } from '../git/lfs.js'
 import { pushRefs, type RefAnswer, requireHarmlessRefspecs } from '../git/push.js'
 import { shortName } from '../git/refs.js'
 import { openRemote, type Remote, withoutCredentials } from '../git/remote.js'
@@ -20,7 +20,7 @@ import { droppedBy } from './dropped.js'
 import { judge, type Verdict } from './gate.js'
 import { hasMoved } from './history.js'
 import { noteOwners } from './owners.js'
-import { admitLfsContent, admitObjects } from './quarantine.js'
+import { admitObjects } from './quarantine.js'
 import type { Refusal } from './refusal.js'
 
 /** What became of one ref. `summary` is git's, such as `* [new branch]`. */
@@ -115,11 +115,13 @@ async function push(
   const { repo, quarantine, atomic } = brought
   const dropped = updates.filter(({ action }) => action !== 'push').map(({ before }) => before)
   await keepAlive(context.repo, operation.record.id, dropped, { evenIfReachable: true })
-  await admitLfsContent(brought, updates, context)
+  // A push that comes from no local ref is a sandbox's.
+  const storage = updates.some(({ source }) => source) ? undefined : lfsUploads(repo.layout.commonDir)
   await uploadLfsContent(
     repo,
     remote,
     updates.flatMap(({ commit }) => commit ?? []),
+    storage,
   )
   const refs = updates.map(({ ref, before, after, action }) => ({ ref, before, after, isForced: action !== 'push' }))
   // By its address, or git would point a tracking ref at objects that are still in quarantine.

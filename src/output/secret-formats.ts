@@ -33,7 +33,7 @@ const FORMATS: [kind: string, prefixes: string, body: string, prefix?: Prefix][]
   ['GITLAB_TOKEN', 'glpat- glptt- glrt- gldt-', '~{20,}(?:\\.[0-9a-z]{2}\\.?[0-9a-z]{7,9}\\b)?', 'inside'],
   ['GITLAB_TOKEN', 'glcbt- glffct- glft- glimt- glagent- gloas- glsoat- GR1348941', '~{20,}'],
   ['GITLAB_TOKEN', '_gitlab_session=', '[0-9a-z]{32}', 'label'],
-  ['GATEWAY_TOKEN', 'gmg_', '&{64}', 'inside'],
+  ['GATEWAY_TOKEN', 'gmg_ gmc_', '&{64}', 'inside'],
   ['JWT', 'eyJ', '~{4,}\\.~{4,}\\.~*'],
   ['NPM_TOKEN', 'npm_', '#{20,}', 'inside'],
   ['PYPI_TOKEN', 'pypi-', '(?=~{0,40}#{16})~{16,}', 'inside'],

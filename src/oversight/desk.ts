@@ -5,13 +5,13 @@ import type { Gateway } from '../gateway/gateway.js'
 import { administrator, type Capability, modeOffers, type Principal, unrestricted } from '../gateway/policy.js'
 import { grantedRoot } from '../git/repository/scope.js'
 import type { Accounts } from '../http/accounts.js'
+import { requesterOf } from '../http/requester.js'
 import { SCHEDULE_PRINCIPAL } from '../repositories/task.js'
 import type { ArgumentsOf, ResultOf } from '../tools/job.js'
 import { findTool } from '../tools/table.js'
 import type { Tool } from '../tools/tool.js'
 import type { ApprovalView } from './actions/approvals.js'
 import { OVERSIGHT } from './actions/index.js'
-import { requesterOf } from './requester.js'
 
 type Actions = typeof OVERSIGHT
 export type Request = Exclude<keyof Actions, 'send'>
@@ -142,7 +142,8 @@ export class Desk {
     if ('refused' in principal) return void (await close(principal.refused))
     const reply = await this.#gateway.perform({
       client: { principal },
-      needs: { kind: 'tool', tool: findTool(tool) as Tool },
+      needs:
+        tool === 'git:push' ? { kind: 'git', mode: 'remote-write' } : { kind: 'tool', tool: findTool(tool) as Tool },
       work: { kind: 'oversight', key: 'send' },
       job: OVERSIGHT.send,
       name: tool,

@@ -6,12 +6,14 @@ import { TASKS, type TaskName } from './tasks/index.js'
 
 export const SCHEDULE_PRINCIPAL = 'gateway:schedule'
 
-const CLIENT = { principal: unrestricted(SCHEDULE_PRINCIPAL) }
+export const SCHEDULE = { principal: unrestricted(SCHEDULE_PRINCIPAL) }
 
 /** These change nothing that a caller made, and show nobody anything. */
 export const UNAUDITED_TASKS = [
   'task:activity',
   'task:commit_graph',
+  'task:look',
+  'task:view',
   'task:measure',
   'task:outage',
   'task:sweep',
@@ -24,15 +26,15 @@ export interface BackgroundTask {
   /** For the log. */
   repository: string
   args: Record<string, unknown>
-  signal: AbortSignal
+  signal?: AbortSignal
 }
 
 /** Takes the gateway's own work through the path of any call, and logs a failure. Throws once it is stopped. */
 export async function runTask(gateway: Gateway, logger: Logger, work: BackgroundTask): Promise<Reply> {
   const { task, repository, args, signal } = work
-  signal.throwIfAborted()
+  signal?.throwIfAborted()
   const reply = await gateway.perform({
-    client: CLIENT,
+    client: SCHEDULE,
     needs: { kind: 'task' },
     work: { kind: 'task', key: task },
     job: TASKS[task],
@@ -40,7 +42,7 @@ export async function runTask(gateway: Gateway, logger: Logger, work: Background
     args,
     signal,
   })
-  signal.throwIfAborted()
+  signal?.throwIfAborted()
   if (reply.kind === 'failure') logger.warn({ repository, cause: reply.text }, `scheduled ${task} failed`)
   return reply
 }

@@ -20,6 +20,9 @@ export interface ToolSettings {
   redactPathPatterns: string[]
   structuredTelemetry: boolean
   cacheDir: string
+  dataDir: string
+  publicUrl?: string | undefined
+  maxPushBytes: number
   maxCacheBytes: number
   maxGitMemoryBytes: number
   shellHistory: {
@@ -58,6 +61,10 @@ export interface Caller extends Actor {
   /** How many worktrees the principal may own; absent for no limit. */
   maxWorktrees?: number | undefined
   session?: Session | undefined
+  /** When its token ends, in epoch milliseconds. */
+  tokenExpires?: number | undefined
+  /** The scheme and host under which it reached the gateway. */
+  origin?: string | undefined
 }
 
 /** One use of the commit index, for the metrics. */

@@ -62,6 +62,8 @@ interface Declaration<Input extends TObject> {
   session?: 'start' | 'required' | 'preferred' | 'optional'
   /** Of a telemetry tool: what a failure's `data` holds beside `error`. */
   failureData?(error: string): object
+  /** It is offered only to a caller who may clone, and only for those repositories. */
+  needsClone?: true
   /** For a tool that is about no single repository. */
   withoutRepository?: true
   /** An argument that lists repositories, with which a call needs no single one. */

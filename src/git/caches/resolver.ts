@@ -45,7 +45,8 @@ export async function existingObjects(repo: Repository, ids: string[]): Promise<
 
 /** The size of each; NaN for one that git lacks. */
 export async function objectSizes(repo: Repository, ids: string[]): Promise<number[]> {
-  if (ids.length <= MOST_AT_ONCE) return Promise.all(ids.map(async (id) => Number((await lookUp(repo, id))?.size)))
+  if (ids.length <= (repo.hasQuarantine ? 0 : MOST_AT_ONCE))
+    return Promise.all(ids.map(async (id) => Number((await lookUp(repo, id))?.size)))
   const text = await repo.text('cat-file', ['--batch-check=%(objectsize)'], { input: `${ids.join('\n')}\n` })
   return splitLines(text).map(Number)
 }
@@ -73,7 +74,7 @@ export async function readSmallBlob(repo: Repository, id: string): Promise<strin
 /** For a whole object id: a key that changes when the object could have been pruned. */
 function storeStamp(repo: Repository, name: string): string | undefined {
   const { layout } = repo
-  if (!isWholeId(repo, name) || layout.hasAlternates) return undefined
+  if (!isWholeId(repo, name) || layout.hasAlternates || repo.hasQuarantine) return undefined
   const stamps = ['pack', name.slice(0, 2)].map((folder) => listingStamp(`${layout.commonDir}/objects/${folder}`))
   return stamps.includes(undefined) ? undefined : [layout.serial, name, ...stamps].join()
 }

@@ -84,7 +84,7 @@ const readers = new LRUCache<number, SharedReader>({ max: 64, dispose: (reader) 
 export async function askShared(repo: Repository, question: Question, name: string): Promise<ObjectReply | undefined> {
   // Git goes on reading a pack that has been deleted, with whatever was pruned from it.
   const packs = listingStamp(`${repo.layout.commonDir}/objects/pack`)
-  if (packs === undefined) return undefined
+  if (packs === undefined || repo.hasQuarantine) return undefined
   let reader = readers.get(repo.layout.serial)
   if (!reader || reader.closed || reader.packs !== packs) {
     reader = new SharedReader(repo, packs)

@@ -18,6 +18,8 @@ export type Deadline = (typeof DEADLINES)[number]
  * It lives in shared memory so that the main thread can end git even when the worker is busy or dead.
  */
 export class Control {
+  /** The running gits that this thread has started. */
+  static readonly startedHere = new Set<number>()
   readonly cells: Int32Array
 
   constructor(cells: Int32Array = new Int32Array(new SharedArrayBuffer(4 * (1 + MAX_GROUPS)))) {
@@ -62,11 +64,13 @@ export class Control {
   }
 
   track(group: number): void {
+    Control.startedHere.add(group)
     Atomics.store(this.cells, this.cells.indexOf(0, 1), group)
     if (this.stopped) this.endGroup(group)
   }
 
   forget(group: number): void {
+    Control.startedHere.delete(group)
     const slot = this.cells.indexOf(group, 1)
     if (slot > 0) Atomics.store(this.cells, slot, 0)
   }

@@ -8,7 +8,7 @@ export interface Launch {
   args: string[]
   cwd: string
   env: Record<string, string>
-  input?: string | Buffer | undefined
+  input?: string | Buffer | AsyncIterable<Buffer> | undefined
   /** Git fails with `too_large` rather than allocate more than this at once. */
   maxAllocation?: number | undefined
   /** Of a stream; UTF-8 unless given. */

@@ -4,7 +4,7 @@ import { GatewayError } from '../../errors.js'
 const LOOK_EVERY_MS = 25
 const MEGABYTE = 1024 * 1024
 /** These hold a table of every object in the repository, so they get a multiple of the limit. */
-const WHOLE_REPOSITORY = ['clone', 'fetch', 'push', 'gc', 'pack-objects', 'commit-graph']
+const WHOLE_REPOSITORY = ['clone', 'fetch', 'push', 'gc', 'pack-objects', 'upload-pack', 'index-pack', 'commit-graph']
 const WHOLE_REPOSITORY_FACTOR = 8
 
 /** Git was ended for its memory. Unlike other failures, the same input always causes it. */

@@ -1,3 +1,4 @@
+import { pipeline } from 'node:stream'
 import { GatewayError, systemErrorCode } from '../../errors.js'
 import type { Control } from './control.js'
 import { type Launch, spawnGit } from './launch.js'
@@ -51,7 +52,7 @@ export async function collect(launch: Launch, supervisor: Supervisor): Promise<O
     throw new GatewayError('too_large', `git ${launch.command} printed more than 64 MB. Ask for less.`)
   }
   const bytes = Buffer.concat(chunks)
-  const output = {
+  const collected = {
     ...exit,
     bytes,
     get stdout(): string {
@@ -59,15 +60,27 @@ export async function collect(launch: Launch, supervisor: Supervisor): Promise<O
     },
   }
   supervisor.control.throwIfStopped()
-  if (!succeeded(launch, exit)) throw failure(launch, { ...exit, stdout: output.stdout })
-  return output
+  if (!succeeded(launch, exit)) throw failure(launch, { ...exit, stdout: collected.stdout })
+  return collected
 }
 
 /** Git's output as it comes. Git ends when the reader stops. */
-export async function* stream(launch: Launch, supervisor: Supervisor): AsyncGenerator<string> {
+export function stream(launch: Launch, supervisor: Supervisor): AsyncGenerator<string> {
+  return output(launch, supervisor, launch.encoding ?? 'utf8')
+}
+
+export function streamBytes(launch: Launch, supervisor: Supervisor): AsyncGenerator<Buffer> {
+  return output(launch, supervisor)
+}
+
+async function* output<Chunk>(
+  launch: Launch,
+  supervisor: Supervisor,
+  encoding?: BufferEncoding,
+): AsyncGenerator<Chunk> {
   const { child, exited, stop } = start(launch, supervisor)
   try {
-    for await (const chunk of child.stdout.setEncoding(launch.encoding ?? 'utf8')) {
+    for await (const chunk of encoding ? child.stdout.setEncoding(encoding) : child.stdout) {
       supervisor.control.throwIfStopped()
       yield chunk
     }
@@ -127,7 +140,9 @@ function start(launch: Launch, { control, onExit, lock, lowPriority, maxMemoryBy
     if (stderr.length < (launch.maxStderr ?? MAX_STDERR)) stderr += chunk
   })
   // Git may exit without reading its input; its exit code tells the rest.
-  if (launch.input !== undefined) child.stdin?.on('error', () => {}).end(launch.input)
+  const { input } = launch
+  if (typeof input === 'string' || Buffer.isBuffer(input)) child.stdin?.on('error', () => {}).end(input)
+  else if (input && child.stdin) pipeline(input, child.stdin, () => {})
   const exited = new Promise<Exit>((resolve) => {
     child.on('error', (error) => {
       stderr = `cannot start in ${launch.cwd} (${systemErrorCode(error)}). Was the repository moved or deleted?`

@@ -10,6 +10,7 @@ import type { Launch } from '../process/launch.js'
 import type { Environment } from '../process/profile.js'
 import * as profile from '../process/profile.js'
 import { collect, type Output, type Supervisor, stream } from '../process/run.js'
+import { asAlternate } from '../serve.js'
 import type { Layout } from './layout.js'
 import type { LazyFetch } from './partial-clone.js'
 import { grantedRoot, type RepositorySettings, type Root, type Scope, WORKTREES_FOLDER } from './scope.js'
@@ -98,6 +99,16 @@ export class Repository {
   /** The same repository, whose gits take HEAD and the merge state from another folder. */
   withGitDirectory(folder: string): Repository {
     return this.#with({ GIT_DIR: folder, GIT_INDEX_FILE: this.indexPath })
+  }
+
+  /** The same repository, whose gits also read the objects of a quarantine. */
+  withObjects(folder: string): Repository {
+    return this.#with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: asAlternate(folder) })
+  }
+
+  /** Nothing that other calls share may learn of those objects. */
+  get hasQuarantine(): boolean {
+    return this.#pinned?.GIT_ALTERNATE_OBJECT_DIRECTORIES !== undefined
   }
 
   #with(variables: Environment): Repository {

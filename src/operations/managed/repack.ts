@@ -20,6 +20,9 @@ const LONGEST_GAP_SECONDS = 7 * 86_400
 /** A write may make objects while it plans, before anything shows that it runs. */
 const SHORTEST_GRACE_SECONDS = 30
 
+/** Made when plain git first asks for the clone, which from then on is worth a bitmap. */
+export const servedMark = (repo: Repository): string => journalPath(repo, 'served')
+
 /** Repacks and prunes a clone when that is due, and keeps all that undoing `undoable` needs. Gives whether it did. */
 export async function repackIfDue(
   repo: Repository,
@@ -31,11 +34,12 @@ export async function repackIfDue(
   const gap = 1000 * Math.min(LONGEST_GAP_SECONDS, retention.snapshotSeconds / 2)
   makeFolder(repo.layout.commonDir, journalPath(repo))
   const last = entryAt(mark)?.mtimeMs
-  const { packs, loose } = countClutter(repo)
+  const { packs, loose, hasBitmap } = countClutter(repo)
   const isCluttered = packs > MOST_PACKS || loose > MOST_LOOSE
+  const wantsBitmap = !hasBitmap && (entryAt(servedMark(repo))?.mtimeMs ?? 0) > (last ?? 0)
   // A new clone is packed already. One that cannot be packed is not tried at every sweep.
-  if (last === undefined && !isCluttered) writeFileSync(mark, '')
-  if (last === undefined ? !isCluttered : now - last < (isCluttered ? gap / 28 : gap)) return false
+  if (last === undefined && !isCluttered && !wantsBitmap) writeFileSync(mark, '')
+  if (!wantsBitmap && (last === undefined ? !isCluttered : now - last < (isCluttered ? gap / 28 : gap))) return false
 
   const writesBegan = listIntents(repo).map((name) => readIntent(intentPath(repo, name)).started || now)
   const grace = 1000 * Math.max(retention.snapshotSeconds, SHORTEST_GRACE_SECONDS)

@@ -1,4 +1,5 @@
 import { following } from '../../journal/following.js'
+import { removeAbandoned } from '../../journal/quarantine.js'
 import { planCatchUp } from '../../operations/managed/catch-up.js'
 import { planRefresh } from '../../operations/managed/refresh.js'
 import { updateSubmodules } from '../../operations/managed/submodules.js'
@@ -7,7 +8,11 @@ import { defineJob } from '../../tools/job.js'
 /** Fetch a managed clone, and bring its checkout to the branch that it follows when nothing is in the way. */
 export const refreshManaged = defineJob({
   effect: 'transfer',
-  run: async (_: object, { repo }) => ({ ...(await planRefresh(repo)), quiet: true }),
+  async run(_: object, { repo, settings }) {
+    // An upload must outlast the approval that its push may wait for.
+    removeAbandoned(repo.layout.commonDir, Date.now() - (settings.approvalSeconds + 86_400) * 1000)
+    return { ...(await planRefresh(repo)), quiet: true }
+  },
   afterTransfer: async (_: object, { repo }) => ({ ...(await planCatchUp(repo)), quiet: true }),
 })
 

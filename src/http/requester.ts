@@ -1,10 +1,13 @@
 import { type Principal, unrestricted } from '../gateway/policy.js'
-import { type Accounts, combinedRights, SUBJECT_PREFIX } from '../http/accounts.js'
-import type { ApprovalView } from './actions/approvals.js'
+import { type Accounts, combinedRights, SUBJECT_PREFIX } from './accounts.js'
 
-/** The requester with the rights that the configuration gives it now, or why it has none. */
+/** Who asked for an approval or a clone URL, with the rights that the configuration gives it now, or why it has none. */
 export function requesterOf(
-  { principal: name, token_id: tokenId, groups = [] }: ApprovalView,
+  {
+    principal: name,
+    token_id: tokenId,
+    groups = [],
+  }: { principal: string; token_id?: string | undefined; groups?: string[] | undefined },
   accounts: Accounts | undefined,
 ): Principal | { refused: string } {
   // The user of a gateway without authentication.
