@@ -63,8 +63,10 @@ async function jobFor({ kind, key }: Work): Promise<AnyJob | undefined> {
       return findTool(key)?.declaration
     case 'task':
       return among(TASKS)
+    // Most processes never need these two.
+    case 'git':
+      return among((await import('../src/smart-http/jobs/index.js')).GIT_JOBS)
     case 'oversight':
-      // Most processes never need these.
       return among((await import('../src/oversight/actions/index.js')).OVERSIGHT)
   }
 }

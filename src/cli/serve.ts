@@ -66,9 +66,11 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
   let http: HttpServer | undefined
   let schedule: Schedule | undefined
   let stopping = false
+  const ending = new AbortController()
   const stop = async (reason: string): Promise<void> => {
     if (stopping) return
     stopping = true
+    ending.abort()
     schedule?.follow([])
     sweeper.stop()
     caches.stop()
@@ -99,7 +101,10 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
     schedule = new Schedule(gateway, log.logger, new RepositoryGauges(metrics))
     const tokenHolders = new TokenHolders(config.dataDir, (message) => log.logger.warn(message))
     const services = { config: { ...config.http }, gateway, store, tokenHolders, metrics, observer, logger: log.logger }
-    http = await listen(services, config.settings.console ? consoleOf(services, openDesk) : undefined)
+    http = await listen(services, [
+      ...(config.settings.console ? [consoleOf(services, openDesk)] : []),
+      plainGit(services, config.settings.webhook_secret_file, ending.signal),
+    ])
     // Any other address that it listens on need not be one that a person can open.
     if (config.settings.console && isLoopback(config.http.host) && config.http.trustProxy.length === 0)
       gateway.consoleUrl ??= `${http.url}/console`
@@ -167,10 +172,23 @@ function consoleOf(services: Services, openDesk: () => Promise<Desk>): Extension
   }
 }
 
-async function listen(services: Services, extend?: Extension): Promise<HttpServer> {
+function plainGit(services: Services, secretFile: string | undefined, stopping: AbortSignal): Extension {
+  return async (app, limits) => {
+    const [{ Views }, { serveGit }, { serveWebhook }] = await Promise.all([
+      import('../smart-http/views.js'),
+      import('../smart-http/routes.js'),
+      import('../smart-http/webhook.js'),
+    ])
+    const views = new Views(services.gateway, services.logger)
+    await serveGit(app, services, limits, views, stopping)
+    if (secretFile) await serveWebhook(app, services, limits, views, secretFile)
+  }
+}
+
+async function listen(services: Services, extensions: Extension[]): Promise<HttpServer> {
   const { config } = services
   const { serveOverHttp } = await import('../http/app.js')
-  return serveOverHttp(services, extend).catch((error) => {
+  return serveOverHttp(services, extensions).catch((error) => {
     if (!systemErrorCode(error)) throw error
     throw new ConfigError(`Cannot listen on --host ${config.host} --port ${config.port}: ${messageOf(error)}`)
   })

@@ -30,12 +30,13 @@ const LINGER_MS = 1000
 /** Adds routes of its own. */
 export type Extension = (app: FastifyInstance, limits: Limits) => Promise<void>
 
-export async function serveOverHttp(services: Services, extend?: Extension): Promise<HttpServer> {
+export async function serveOverHttp(services: Services, extensions: Extension[] = []): Promise<HttpServer> {
   const { config } = services
   const app = fastify({
     http: { maxHeaderSize: MAX_HEADER_BYTES },
     bodyLimit: config.maxRequestBytes,
-    requestTimeout: RECEIVE_TIMEOUT_MS,
+    // Node has one limit for all requests, and a push needs that of a transfer. The hook below holds the others.
+    requestTimeout: Math.max(RECEIVE_TIMEOUT_MS, Math.ceil(services.gateway.config.seconds.transfer) * 1000),
     trustProxy: config.trustProxy.length > 0 ? config.trustProxy : false,
     // A request on a connection that is already open is still answered while the gateway stops.
     return503OnClosing: false,
@@ -48,6 +49,12 @@ export async function serveOverHttp(services: Services, extend?: Extension): Pro
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) =>
     parseBody(new TextDecoder().decode(body)),
   )
+  app.addHook('onRequest', ({ raw, routeOptions }, reply, done) => {
+    if (raw.method === 'GET' || routeOptions.config.isGit) return done()
+    const timer = setTimeout(() => raw.complete || raw.destroy(), RECEIVE_TIMEOUT_MS)
+    reply.raw.once('close', () => clearTimeout(timer))
+    done()
+  })
   handleRefusals(app, services)
   checkHostAndOrigin(app, services)
   answerBrowsers(app, services)
@@ -57,7 +64,7 @@ export async function serveOverHttp(services: Services, extend?: Extension): Pro
   serveResourceMetadata(app, services)
   const streams = serveSse(app, services, limits)
   serveMcp(app, services, limits, streams)
-  await extend?.(app, limits)
+  for (const extend of extensions) await extend(app, limits)
   await app.listen({ host: config.host, port: config.port })
   return {
     url: app.listeningOrigin,

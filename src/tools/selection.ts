@@ -28,6 +28,7 @@ export const AGENT_PRESET: Record<string, string[]> = {
     'git_abort',
   ],
   Share: [
+    'get_clone_url',
     'git_fetch',
     'git_push',
     'read_issue',

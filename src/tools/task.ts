@@ -6,7 +6,7 @@ import type { Caller, IndexUse } from './context.js'
 
 /** The table in which a worker finds its job, and the job's key there. */
 export interface Work {
-  kind: 'tool' | 'task' | 'oversight'
+  kind: 'tool' | 'task' | 'oversight' | 'git'
   key: string
 }
 

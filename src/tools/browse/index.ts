@@ -1,4 +1,5 @@
 import type { ToolsetDeclaration } from '../define.js'
+import { getCloneUrl } from './get-clone-url.js'
 import { lineHistory } from './line-history.js'
 import { listFiles } from './list-files.js'
 import { listRepositories } from './list-repositories.js'
@@ -10,5 +11,15 @@ import { searchHistory } from './search-history.js'
 
 export const browse: ToolsetDeclaration = {
   name: 'browse',
-  tools: [listRepositories, listFiles, listTags, readFile, searchCode, searchHistory, lineHistory, reviewBranch],
+  tools: [
+    listRepositories,
+    listFiles,
+    listTags,
+    readFile,
+    searchCode,
+    searchHistory,
+    lineHistory,
+    reviewBranch,
+    getCloneUrl,
+  ],
 }
