@@ -1,6 +1,6 @@
 import type { Sieve } from '../../git/pickaxe.js'
 import { compileQuery, finderOf, type LineQuery } from '../../output/finder.js'
-import { bitsOf, hasBits } from './trigrams.js'
+import { bitsOf, hasBits } from './block-filter.js'
 
 /** Texts of which every matching line holds at least one. */
 type Need = string[]

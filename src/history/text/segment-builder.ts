@@ -2,8 +2,8 @@ import { serialize } from 'node:v8'
 import { brotliCompressSync, constants, crc32 } from 'node:zlib'
 import type { ChangedFile } from '../../git/changed-text.js'
 import { checksum, publish } from '../segments.js'
+import { FILTER_BYTES, filterOf } from './block-filter.js'
 import { BLOCK_BYTES, type Header, LEFT_TO_GIT, LENGTH_BYTES, type ListedRun, TEXT_SUFFIX } from './text-segment.js'
-import { FILTER_BYTES, filterOf } from './trigrams.js'
 
 /** Only one huge line makes a run this long. A block that held it would stall a worker for every search. */
 const MAX_RUN_BYTES = 1024 * 1024
@@ -27,7 +27,8 @@ export class SegmentBuilder {
   readonly #filters: Buffer[] = []
   readonly #blocks: Buffer[] = []
   #runs: ListedRun[] = []
-  #text = ''
+  #texts: string[] = []
+  #textBytes = 0
   #commitBytes = 0
 
   begin(id: string): void {
@@ -51,9 +52,10 @@ export class SegmentBuilder {
     }
     const commit = this.ids.length - 1
     this.#runs.push(file ? [commit, text.length, file.path, file.blob] : [commit, text.length])
-    this.#text += text
+    this.#texts.push(text)
+    this.#textBytes += text.length
     this.#lastBlocks[commit] = this.#blocks.length
-    if (this.#text.length >= BLOCK_BYTES) this.#endBlock()
+    if (this.#textBytes >= BLOCK_BYTES) this.#endBlock()
   }
 
   /** `admit` is told the size first, and throws to refuse it. Gives the segment's name. */
@@ -82,14 +84,16 @@ export class SegmentBuilder {
 
   #endBlock(): void {
     const list = Buffer.from(`${JSON.stringify(this.#runs)}\n`)
-    const bytes = Buffer.allocUnsafe(list.length + this.#text.length)
-    bytes.write(this.#text, list.copy(bytes), 'latin1')
+    const bytes = Buffer.allocUnsafe(list.length + this.#textBytes)
+    let at = list.copy(bytes)
+    for (const text of this.#texts) at += bytes.write(text, at, 'latin1')
     // A copy, since the packer's own buffer is several times as large.
     const block = Buffer.from(brotliCompressSync(bytes, PACKING))
     this.#blocks.push(block)
     this.#filters.push(filterOf(bytes.subarray(list.length)))
     this.bytes += block.length + FILTER_BYTES
     this.#runs = []
-    this.#text = ''
+    this.#texts = []
+    this.#textBytes = 0
   }
 }

@@ -7,7 +7,7 @@ import { listSegments, removeSegment } from '../segments.js'
 import { CUT_SHORT, LostSegment, TEXT_SUFFIX, TextSegment } from './text-segment.js'
 
 /** Raise it when a segment's layout or meaning changes. */
-const FORMAT = 1
+const FORMAT = 2
 
 /** Where a commit's text is. `commit` is its position in the segment's header. */
 export interface Place {

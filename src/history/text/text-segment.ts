@@ -5,7 +5,7 @@ import { brotliDecompressSync, crc32 } from 'node:zlib'
 import { LRUCache } from 'lru-cache'
 import type { ChangedFile } from '../../git/changed-text.js'
 import { checksum } from '../segments.js'
-import { FILTER_BYTES } from './trigrams.js'
+import { FILTER_BYTES } from './block-filter.js'
 
 export const TEXT_SUFFIX = '.text'
 export const LENGTH_BYTES = 4

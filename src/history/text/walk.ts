@@ -1,5 +1,6 @@
 import type { LogQuery } from '../../git/log.js'
 import { streamWalk } from '../../git/rev-list.js'
+import type { Ancestry } from '../ancestry.js'
 import type { CommitIndex } from '../commit-index.js'
 import type { CommitTable } from '../commit-table.js'
 import type { HistoryContext } from '../context.js'
@@ -7,6 +8,8 @@ import { readGraph } from '../read-graph.js'
 
 const FIRST_BATCH = 2048
 const LARGEST_BATCH = 131_072
+
+const orders = new WeakMap<Ancestry, number[]>()
 
 export interface Walk extends Pick<LogQuery, 'revisions' | 'since' | 'until' | 'paths'> {
   /** Chooses by `Name <email>`. */
@@ -31,11 +34,15 @@ export async function* walkNodes(
   const { revisions, since = 0, until = Number.POSITIVE_INFINITY, paths = [] } = query
   const [tip = ''] = revisions
   const isWholePast = paths.length === 0 && /^[0-9a-f]+$/.test(revisions.join())
-  if (isIndexed && isWholePast && (await readGraph(index, context, [tip], stopAt)).ancestry.unread.length === 0) {
+  const graph = isIndexed && isWholePast ? await readGraph(index, context, [tip], stopAt) : undefined
+  if (graph?.ancestry.unread.length === 0) {
     const { time } = table.columns
     const isChosen = (node: number): boolean =>
       time.get(node) >= since && time.get(node) <= until && (byAuthor?.(table.text('author', node)) ?? true)
-    for (const nodes of newestFirst(table, table.nodeOf(tip))) yield nodes.filter(isChosen)
+    const order = orders.get(graph.ancestry) ?? newestFirst(table, table.nodeOf(tip))
+    orders.set(graph.ancestry, order)
+    for (let at = 0, size = FIRST_BATCH; at < order.length; at += size, size = Math.min(LARGEST_BATCH, 4 * size))
+      yield order.slice(at, at + size).filter(isChosen)
     return
   }
   for await (const commits of streamWalk(context.repo, query, { withAuthors: Boolean(byAuthor), stopAt, signal }))
@@ -43,7 +50,7 @@ export async function* walkNodes(
 }
 
 /** As git walks: the newest of the commits reached comes next, and of equally new ones the first that was reached. */
-function* newestFirst(table: CommitTable, tip: number): Generator<number[]> {
+function newestFirst(table: CommitTable, tip: number): number[] {
   const { time } = table.columns
   const reached = new Uint8Array(table.ids.size)
   // The next commit is the last.
@@ -55,14 +62,11 @@ function* newestFirst(table: CommitTable, tip: number): Generator<number[]> {
       waiting[at] = waiting[at - 1] as number
     waiting[at] = node
   }
-  for (let size = FIRST_BATCH; waiting.length > 0; size = Math.min(LARGEST_BATCH, 4 * size)) {
-    const nodes: number[] = []
-    while (waiting.length > 0 && nodes.length < size) {
-      const node = waiting.pop() as number
-      nodes.push(node)
-      for (let which = 0; which < table.parentCount(node); which++)
-        if (!reached[table.parent(node, which)]) reach(table.parent(node, which))
-    }
-    yield nodes
+  const order: number[] = []
+  for (let node = waiting.pop(); node !== undefined; node = waiting.pop()) {
+    order.push(node)
+    for (let which = 0; which < table.parentCount(node); which++)
+      if (!reached[table.parent(node, which)]) reach(table.parent(node, which))
   }
+  return order
 }
