@@ -7,7 +7,11 @@ const VERSION = 1
 const Text = Type.Optional(Type.String())
 
 /** A document that several writes change, each under the lock of the shared state. */
-function sharedDocument<Document extends object>(name: string, check: (value: unknown) => Document, empty: Document) {
+export function sharedDocument<Document extends object>(
+  name: string,
+  check: (value: unknown) => Document,
+  empty: Document,
+) {
   const read = (repo: Repository): Document => readDocument(journalPath(repo, name), { [VERSION]: check }) ?? empty
   const update = (repo: Repository, change: (now: Document) => Partial<Document>): Promise<void> =>
     withSharedState(repo, () => {

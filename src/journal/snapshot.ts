@@ -26,6 +26,8 @@ import type { OnFile } from './file-versions.js'
 import { cannotSave } from './in-the-way.js'
 import { journalPath } from './storage.js'
 
+const MOST_WRITTEN_BYTES = 1024 ** 2
+
 /** What one operation saved. It lies outside git's object store, where no revision or push can reach it. */
 export class Snapshot {
   readonly path: string
@@ -66,6 +68,15 @@ export class Snapshot {
 
   filePath(id: string): string {
     return join(this.path, 'files', id)
+  }
+
+  writtenPath(id: string): string {
+    return join(this.path, `written-${id}`)
+  }
+
+  /** Keeps what a caller wrote, for the write's diff: an editor may replace the file, and nothing else would have it. */
+  keepWritten(id: string, bytes: Buffer): void {
+    if (bytes.length <= MOST_WRITTEN_BYTES) writeFileSync(this.writtenPath(id), bytes)
   }
 
   /** A write keeps `before` only while it runs. Format 1 kept both. */

@@ -60,7 +60,7 @@ async function checkUnchanged({ repo }: Operation, files: FileChange[]): Promise
 }
 
 async function writeFile(
-  { repo, aside }: Operation,
+  { repo, aside, snapshot }: Operation,
   file: FileChange,
   checked: Checked,
   { content, tree }: FileSources,
@@ -80,7 +80,9 @@ async function writeFile(
     makeFolder(base, dirname(path))
     plainFolders.add(dirname(path))
   }
-  const source = tree ? join(tree, name) : makeFile(aside.draftPath(), after, content?.(after.id) ?? '')
+  const made = tree ? '' : (content?.(after.id) ?? '')
+  if (typeof made !== 'string' && file.kind === 'file') snapshot.keepWritten(after.id, made)
+  const source = tree ? join(tree, name) : makeFile(aside.draftPath(), after, made)
   const isWritten = await aside.swap(file, checked, source)
   unlinkSync(source)
   return isWritten

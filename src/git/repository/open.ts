@@ -8,8 +8,12 @@ import { type GitContext, Repository } from './repository.js'
 import { gitFileTarget, grantedRoot, isGitDirectory, outsideGrant, type Scope } from './scope.js'
 import { readSpecialEntries } from './special-entries.js'
 
-// Reading a layout starts git twice, which would triple the cost of a small call.
-const layouts = new LRUCache<string, Layout>({ max: 256 })
+// Reading a layout starts git twice, which would triple the cost of a small call. A survey opens every repository in
+// turn, so all must fit. Worktrees come and go, and weigh more so that the removed ones cannot pile up.
+const layouts = new LRUCache<string, Layout>({
+  maxSize: 16_384,
+  sizeCalculation: ({ gitDir }) => (gitDir.includes('/worktrees/') ? 64 : 1),
+})
 
 /** Opens the repository around an absolute path, provided that all of it lies inside the caller's grant. */
 export async function openRepository(path: string, context: GitContext, shownAs: string = path): Promise<Repository> {

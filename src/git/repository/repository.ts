@@ -106,6 +106,11 @@ export class Repository {
     return this.#with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: asAlternate(folder) })
   }
 
+  /** The same repository, whose gits write their new objects to a throw-away folder. */
+  withScratchObjects(folder: string): Repository {
+    return this.withObjects(`${this.layout.commonDir}/objects`).#with({ GIT_OBJECT_DIRECTORY: folder })
+  }
+
   /** Nothing that other calls share may learn of those objects. */
   get hasQuarantine(): boolean {
     return this.#pinned?.GIT_ALTERNATE_OBJECT_DIRECTORIES !== undefined

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path'
 import { GatewayError } from '../../errors.js'
-import { isWithin, realPath } from '../../files/paths.js'
+import { realPath } from '../../files/paths.js'
 import { entryAt, readIfFile } from '../../files/stamps.js'
 import type { Control } from '../process/control.js'
 import type { Host } from '../process/host.js'
@@ -66,13 +66,17 @@ export interface Root {
 
 export type Scope = readonly Root[]
 
-/** The innermost root around a real path, if the caller was granted it. */
+const rootsByPath = new WeakMap<Scope, Map<string, Root>>()
+
+/** The innermost root around a real path, if the caller was granted it. A survey asks this for each of all roots. */
 export function grantedRoot(scope: Scope, path: string): Root | undefined {
-  let innermost: Root | undefined
-  for (const root of scope) {
-    if (isWithin(root.path, path) && root.path.length >= (innermost?.path.length ?? 0)) innermost = root
+  const roots = rootsByPath.get(scope) ?? new Map(scope.map((root) => [root.path, root]))
+  rootsByPath.set(scope, roots)
+  for (let end = path.length; end >= 0; end = end > 0 ? path.lastIndexOf('/', end - 1) : -1) {
+    const root = roots.get(path.slice(0, end) || path.slice(0, 1))
+    if (root) return root.granted ? root : undefined
   }
-  return innermost?.granted ? innermost : undefined
+  return undefined
 }
 
 /** Names only what the caller was granted, so that the text is the same whether or not the path exists. */
