@@ -46,7 +46,7 @@ const MAY_IMPORT = {
   writes: ['journal', ...GIT],
   journal: GIT,
   history: GIT,
-  git: ['forge', ...GIT],
+  git: GIT,
   forge: [],
 }
 

@@ -79,6 +79,9 @@ export type NextStep =
   | 'file-history'
   | 'push'
   | 'fetch'
+  | 'reword-merge'
+  | 'restack'
+  | 'fill-submodules'
   | 'read-pull-request'
 
 /** A failure whose message is meant for the caller: the cause, then the next step. */

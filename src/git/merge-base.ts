@@ -9,3 +9,8 @@ export async function mergeBase(repo: Repository, one: string, other: string): P
 export async function commonAncestor(repo: Repository, ids: string[]): Promise<string | undefined> {
   return (await repo.text('merge-base', ['--octopus', ...ids], { okCodes: [1] })).trim() || undefined
 }
+
+/** The newest commit below `head` that a ref's reflog shows as a former tip. */
+export async function forkPoint(repo: Repository, ref: string, head: string): Promise<string | undefined> {
+  return (await repo.text('merge-base', ['--fork-point', ref, head], { okCodes: [1] })).trim() || undefined
+}

@@ -3,6 +3,7 @@ import type { Logger } from 'pino'
 import { messageOf } from '../errors.js'
 import type { Gateway } from '../gateway/gateway.js'
 import type { Observer } from '../observability/record.js'
+import { chatMessage } from './chat-message.js'
 
 const PAUSES_MS = [0, 1000, 5000, 30_000]
 const TIMEOUT_MS = 10_000
@@ -11,22 +12,19 @@ const TIMEOUT_MS = 10_000
 export function notifier(url: string, gateway: Gateway, logger: Logger): Observer {
   return ({ principal = '', trace }) => {
     for (const { id, announcement } of trace?.requests ?? []) {
-      const [repository = '', link] = [trace?.repository?.name, gateway.approvalUrl(id)]
-      const request = asCode(`${principal} in ${repository}: ${announcement}`)
-      const text = `Approval ${id} waits for a person. ${request}\n${link ?? `git-mcp-gateway approvals show ${id}`}`
-      deliver(url, { text, approval_id: id, repository, principal, url: link }).catch((error) =>
+      const repository = trace?.repository?.name ?? ''
+      const message = chatMessage(url, {
+        id,
+        repository,
+        principal,
+        request: announcement,
+        link: gateway.approvalUrl(id),
+      })
+      deliver(url, message).catch((error) =>
         logger.error({ approval_id: id, cause: messageOf(error.cause ?? error) }, 'notify_url could not be told'),
       )
     }
   }
-}
-
-/** Names come from agents. In a code span, and without angle brackets, no chat makes a mention or a link of them. */
-function asCode(text: string): string {
-  return `\`${text
-    .replace(/[`\p{Cc}]/gu, ' ')
-    .replaceAll('<', '‹')
-    .replaceAll('>', '›')}\``
 }
 
 async function deliver(url: string, message: object): Promise<void> {

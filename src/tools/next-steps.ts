@@ -1,4 +1,8 @@
 import type { NextStep } from '../errors.js'
+import { isInPreset } from './selection.js'
+
+/** Stands in a list of tools for a shell on the gateway's machine. A caller who has only the preset is taken to have none. */
+const SHELL = 'a shell'
 
 /** For each kind of next step, the ways to say it, the best first, each with the tools that it names. */
 const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
@@ -49,6 +53,19 @@ const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
     ],
   ],
   'go-on': [[['git_continue', 'git_abort'], 'git_continue goes on, and git_abort gives up.']],
+  'reword-merge': [
+    [
+      ['git_commit', 'git_abort'],
+      'git_commit with a message that the hook accepts finishes the merge, and git_abort gives up.',
+    ],
+  ],
+  restack: [
+    [
+      ['git_fetch', 'git_rebase', 'open_pull_request'],
+      'Use git_fetch, git_rebase onto its base, push again, and then open_pull_request for a new one.',
+    ],
+  ],
+  'fill-submodules': [[[SHELL], "'git submodule update --init' fills them."]],
   'put-away': [
     [['stash_and_isolate'], 'Commit them, or use stash_and_isolate.'],
     [[], 'Commit them first.'],
@@ -82,6 +99,7 @@ const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
 
 /** A message, followed by its next step in the terms of tools that the caller has. */
 export function withNextStep(message: string, next: NextStep | undefined, tools: readonly string[]): string {
-  const sentence = next && WORDINGS[next].find(([needed]) => needed.every((name) => tools.includes(name)))?.[1]
+  const has = (name: string): boolean => (name === SHELL ? !tools.every(isInPreset) : tools.includes(name))
+  const sentence = next && WORDINGS[next].find(([needed]) => needed.every(has))?.[1]
   return sentence ? `${message} ${sentence}` : message
 }

@@ -172,8 +172,15 @@ export async function playReview(t, host, { agent, lead }) {
       credited.split('\n').filter((name) => name && !name.startsWith('gateway')),
       ['agent <agent@example.com>', 'Pair <pair@example.com>'],
     )
-    await commitAndPush(repo_path, [{ action: 'write', path: 'late.txt', content: 'late\n' }])
+    const late = await commitAndPush(repo_path, [{ action: 'write', path: 'late.txt', content: 'late\n' }])
+    t.match(late, `Note: This branch's pull request #${number} is merged already, so release does not get`)
+    t.notMatch(late, 'remote:')
     t.match(await read(number), new RegExp(`State: merged.*\nHead: ${head}\n`))
+    await agent.text('git_fetch')
+    t.match(await agent.text('git_rebase', { repo_path, onto: 'origin/release' }), /Left out, .*\(Pair up\)\./)
+    await agent.text('git_push', { repo_path, force_with_lease: true })
+    await agent.text('open_pull_request', { repo_path, base: 'release', title: 'The rest' })
+    t.notMatch(await commitAndPush(repo_path, [{ action: 'delete', path: 'late.txt' }]), 'merged already')
   })
 
   await t.test('a branch that is only on the remote needs no worktree', async (t) => {

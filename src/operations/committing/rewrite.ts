@@ -11,17 +11,25 @@ import { listSome } from '../../output/text.js'
 import type { Plan } from '../../writes/plan.js'
 import { describePurged, purgedCommitsIn, requireNothingPurged } from '../managed/purged.js'
 import { filesOfCommits, filesToReach } from './affected-files.js'
+import { landedCommits } from './landed.js'
 import { MOST_REPLAYED, ownCommits, requireUnpublished } from './own-commits.js'
 import type { RebaseStep } from './rebase-steps.js'
 import { groupSteps, todoFor } from './rebase-steps.js'
 import type { Ended } from './sequence.js'
 import { requireFinished, runSequence } from './sequence.js'
 
-/** Replays the checked-out branch's own commits onto a commit. With `steps` it edits them, and by default keeps the base. */
+export interface RebaseRequest {
+  /** With `steps`, by default the base stays. */
+  onto?: string | undefined
+  /** Only what came after this commit is replayed. */
+  upstream?: string | undefined
+  steps?: RebaseStep[] | undefined
+}
+
+/** Replays the checked-out branch's own commits onto a commit. With `steps` it edits them. */
 export async function planRebase(
   repo: Repository,
-  base: string | undefined,
-  steps?: RebaseStep[],
+  { onto: base, upstream, steps }: RebaseRequest,
 ): Promise<Plan<Ended>> {
   const head = await resolveCommit(repo, 'HEAD')
   repo.requireIdentity()
@@ -30,10 +38,11 @@ export async function planRebase(
   const purged = new Set(await purgedCommitsIn(repo, head))
   // A purge may have left no commit in common.
   if (base && purged.size === 0) await requireMergeBase(repo, head, base)
-  const own = steps && (await ownCommits(repo, head, base))
+  if (upstream) await requireMergeBase(repo, head, upstream)
+  const own = steps && (await ownCommits(repo, head, upstream ?? base))
   const groups = own && (await groupSteps(repo, own, steps))
   if (own?.[0]) await requireUnpublished(repo, own[0].id)
-  const onto = base ?? own?.[0]?.parents
+  const onto = base ?? own?.[0]?.parents ?? upstream
   if (!onto)
     throw new GatewayError(
       'invalid_value',
@@ -52,15 +61,26 @@ export async function planRebase(
       'put-away',
     )
   // A copy of a purged commit would pass the push's check.
-  const picks = all.filter((id) => !purged.has(id))
+  const landed = upstream || steps || purged.size > 0 ? [] : await landedCommits(repo, head, onto)
+  const skipped = new Set([...purged, ...landed.map(({ id }) => id)])
+  // Like git's own list, this lacks the commits of which `onto` has a copy.
+  const revisions = ['--no-merges', '--topo-order', '--reverse', '--cherry-pick', '--right-only', `${onto}...${head}`]
+  const isChosen = !steps && (upstream !== undefined || landed.length > 0)
+  const candidates = isChosen
+    ? await listCommitIds(repo, { revisions: [...revisions, ...(upstream ? [`^${upstream}`] : [])] })
+    : all
+  const picks = candidates.filter((id) => !skipped.has(id))
   const leftOut = all.filter((id) => purged.has(id))
   const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto))]
   return {
     changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [onto], replays: true },
     async apply(operation) {
       if (leftOut.length > 0) repo.context.note(`Left out: ${describePurged(leftOut)}.`)
-      const withoutPurged = leftOut.length > 0 ? picks.map((id) => `pick ${id}\n`).join('') || 'noop\n' : undefined
-      const todo = groups ? await todoFor(repo, groups) : withoutPurged
+      const names = landed.map(({ shortId, subject }) => `${shortId} (${subject})`)
+      if (landed.length > 0)
+        repo.context.note(`Left out, since the new base has them squashed or rewritten: ${listSome(names, 20)}.`)
+      const chosen = isChosen || leftOut.length > 0 ? picks.map((id) => `pick ${id}\n`).join('') || 'noop\n' : undefined
+      const todo = groups ? await todoFor(repo, groups) : chosen
       const output = await runSequence(operation, 'rebase', (git) => rebase(git, onto, todo))
       return { sequence: 'rebase', head: await requireFinished(operation, 'rebase', output) }
     },

@@ -33,6 +33,8 @@ const STOPPED_AT: Record<Sequence, string> = {
   revert: 'REVERT_HEAD',
 }
 
+const SHELL_ADVICE = /^(hint:|Not committing merge; use).*$/gm
+
 /** How a merge, rebase, pick or revert ended. */
 export interface Ended {
   sequence: Sequence
@@ -72,10 +74,14 @@ export async function requireFinished(operation: Operation, sequence: Sequence, 
   const isEmpty = /now empty|nothing to commit/.test(output.stderr + output.stdout)
   throw new GatewayError(
     'conflict',
-    `${stopped}: ${isEmpty ? 'it changes nothing here.' : output.stderr.trim()}`,
-    'go-on',
+    `${stopped}: ${isEmpty ? 'it changes nothing here.' : output.stderr.replace(SHELL_ADVICE, '').trim()}`,
+    judgesMessage(repo, sequence) ? 'reword-merge' : 'go-on',
   )
 }
+
+/** Going on would offer such a hook the same message again. */
+const judgesMessage = (repo: Repository, sequence: Sequence): boolean =>
+  sequence === 'merge' && Boolean(repo.settings.hooks) && repo.hasHook('commit-msg')
 
 export async function describeCommit(repo: Repository, id: string): Promise<string> {
   const { shortId, subject } = await readCommit(repo, id)
@@ -133,7 +139,13 @@ export async function planContinue(
       if (skip) await discardChanges(operation, discarded)
       else operation.adoptIndex(candidate)
       const action = sequence === 'merge' ? 'commit (merge)' : sequence
-      const output = await runSequence(operation, action, (git) => continueSequence(git, sequence, isEmpty))
+      const output = await runSequence(operation, action, (git) => continueSequence(git, sequence, isEmpty)).catch(
+        (error) => {
+          const isRefused =
+            error instanceof GatewayError && error.code === 'git_failed' && judgesMessage(repo, sequence)
+          throw isRefused ? new GatewayError(error.code, error.message, 'reword-merge') : error
+        },
+      )
       return { sequence, head: await requireFinished(operation, sequence, output) }
     },
   }
@@ -171,7 +183,7 @@ const isSquashing = (repo: Repository): boolean => readStateFile(repo, 'SQUASH_M
 export async function planAbort(repo: Repository): Promise<Plan<Ended>> {
   const { sequence, branch } = await requireUnderWay(repo)
   if (readStateFile(repo, 'rebase-apply/applying') !== undefined)
-    throw new GatewayError('wrong_state', "A 'git am' is under way here. Finish it with plain git.")
+    throw new GatewayError('wrong_state', "A 'git am' is under way here, and a person must finish it.")
   const isRebase = sequence === 'rebase'
   const origin =
     (isRebase && branch && (await findCommit(repo, branch))) || (await resolveCommit(repo, await sequenceOrigin(repo)))

@@ -54,12 +54,14 @@ export interface NewWorktree {
   commit: string
   /** The remote-tracking ref that the branch follows. */
   track?: string | undefined
+  /** The branch is there already, at `commit`. */
+  exists?: boolean
 }
 
 /** Makes a branch and a worktree for it, both the caller's own. The result is the worktree's path. */
 export async function planWorktree(
   context: WriteContext,
-  { name, branch, commit, track }: NewWorktree,
+  { name, branch, commit, track, exists }: NewWorktree,
 ): Promise<Plan<string>> {
   const { repo, caller } = context
   const path = worktreePath(repo, name)
@@ -73,7 +75,9 @@ export async function planWorktree(
       const incoming = incomingWorktree(repo, operation.record)
       await withSharedState(repo, () => excludeFolder(repo, WORKTREES_FOLDER))
       makeFolder(repo.root, dirname(incoming))
-      await createBranch(operation, branch, commit, track, newOwner(caller, name))
+      const owner = newOwner(caller, name)
+      if (exists) await applyChanges(operation, [ownerChange(repo, `branch/${branch}`, owner)], 'worktree')
+      else await createBranch(operation, branch, commit, track, owner)
       await withSharedState(repo, () => addEmptyWorktree(repo, incoming, branch))
       const worktree = await openRepository(incoming, repo.context)
       await fillNewWorktree(worktree)
@@ -93,9 +97,7 @@ export async function planWorktree(
           replaceFile(join(repo.root, WORKTREES_FOLDER, '.gitignore'), (temporary) => writeFileSync(temporary, '*\n')),
         )
       if (submodules.length > 0)
-        repo.context.note(
-          `The folders of these submodules are empty: ${listSome(submodules)}. 'git submodule update --init' in the worktree fills them.`,
-        )
+        repo.context.note(`The folders of these submodules are empty: ${listSome(submodules)}.`, 'fill-submodules')
       return path
     },
   }
@@ -147,7 +149,7 @@ export async function planWorktreeRemoval(
     )
   if (!overridesOwners) requireOwner(caller, `worktree '${name}'`, owner)
   if (listed?.locked)
-    throw new GatewayError('wrong_state', `The worktree '${name}' is locked. Unlock it with plain git first.`)
+    throw new GatewayError('wrong_state', `The worktree '${name}' is locked, and a person must unlock it first.`)
   const worktree = listed && entryAt(join(path, '.git')) ? await openRepository(path, repo.context) : undefined
   const changed = worktree ? (await readStatus(worktree)).entries.map((entry) => entry.path) : []
   return {

@@ -41,8 +41,11 @@ export const gitCommit = defineTool({
     return worded(await planCommit(context, { message, stage, foldInto }), async ({ id, files }) => {
       const done = `Changes committed successfully with hash ${id}`
       const place = await describePlace(repo, files)
-      if (foldInto)
-        return `${done}\nFolded ${count(files.length, 'file')} into ${await describeCommit(repo, foldInto)}, which has a new id now, as has each later commit.\n${place}`
+      if (foldInto) {
+        const reworded = message === undefined ? 'Changed no file in' : 'Reworded'
+        const what = files.length > 0 ? `Folded ${count(files.length, 'file')} into` : reworded
+        return `${done}\n${what} ${await describeCommit(repo, foldInto)}, which has a new id now, as has each later commit.\n${place}`
+      }
       return stage === 'nothing' ? done : `${done}\n${count(files.length, 'file')} changed. ${place}`
     })
   },

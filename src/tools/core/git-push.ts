@@ -1,10 +1,17 @@
 import { Type } from 'typebox'
+import { countCommits } from '../../git/log.js'
 import { shortName } from '../../git/refs.js'
+import type { Repository } from '../../git/repository/repository.js'
+import { describeCommit } from '../../operations/committing/sequence.js'
+import { mergedAlready } from '../../operations/pull-requests/merged-already.js'
 import { planPush } from '../../operations/remotes/push.js'
+import type { Update } from '../../outgoing/brought.js'
 import { count } from '../../output/text.js'
 import { worded } from '../../writes/plan.js'
+import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, optionalNonEmpty, optionalText, RemoteName, RepoPath } from '../schemas.js'
+import { whatMatters } from './remote-messages.js'
 
 const UP_TO_DATE = 'Everything up-to-date'
 
@@ -24,20 +31,50 @@ export const gitPush = defineTool({
   }),
   async run({ force_with_lease, delete: deletes, ...request }, context) {
     const mode = deletes ? 'delete' : force_with_lease ? 'replace' : 'add'
-    return worded(await planPush(context, { ...request, mode }), ({ remote, urls, fate, messages }) => {
+    return worded(await planPush(context, { ...request, mode }), async ({ remote, urls, fate, messages }) => {
       if (fate.kind === 'unchanged') return remote === 'origin' ? UP_TO_DATE : `${UP_TO_DATE} on ${remote}`
-      const { ref, action, before, commits } = fate.update
-      const name = shortName(ref)
-      const sent = request.tag
-        ? `the tag ${name} to ${remote}, with ${count(commits.length, 'new commit')}`
-        : `${count(commits.length, 'commit')} to ${remote}/${name}`
-      const kept = action === 'push' ? '' : ` Its old tip ${before} is kept here for as long as a snapshot.`
-      const report = [
-        ...messages.map((line) => `remote: ${line}`),
+      const { update, summary } = fate
+      const name = shortName(update.ref)
+      if (!request.tag) await noteIfMerged(context, remote, update)
+      return [
+        ...whatMatters(messages, context.has('open_pull_request')).map((line) => `remote: ${line}`),
         `To ${urls.join(', ')}`,
-        `${fate.summary} ${name} -> ${name}`,
-      ]
-      return `${report.join('\n')}\n${deletes ? `Deleted ${remote}/${name}` : `Pushed ${sent}`}.${kept}`
+        `${summary} ${name} -> ${name}`,
+        await describe(context.repo, remote, update),
+      ].join('\n')
     })
   },
 })
+
+async function describe(
+  repo: Repository,
+  remote: string,
+  { ref, action, before, commit, commits }: Update,
+): Promise<string> {
+  const [name, sent] = [shortName(ref), count(commits.length, 'commit')]
+  const there = `${remote}/${name}`
+  const kept = `Its old tip ${before} is kept here for as long as a snapshot.`
+  if (ref.startsWith('refs/tags/'))
+    return `Pushed the tag ${name} to ${remote}, with ${count(commits.length, 'new commit')}.`
+  if (!commit) return `Deleted ${there}. ${kept}`
+  const moved = async (): Promise<string> =>
+    `${before ? 'Moved' : 'Created'} ${there} ${before ? 'to' : 'at'} ${await describeCommit(repo, commit)}`
+  if (action === 'push')
+    return commits.length > 0 ? `Pushed ${sent} to ${there}.` : `${await moved()}, which ${remote} had already.`
+  const dropped = count(await countCommits(repo, { revisions: [`${before}`, `^${commit}`] }), 'commit')
+  return `${commits.length > 0 ? `Pushed ${sent} to ${there}, in place of` : `${await moved()}, which drops`} ${dropped}. ${kept}`
+}
+
+async function noteIfMerged(
+  { repo, settings, note }: ToolContext,
+  remote: string,
+  { ref, before, commit }: Update,
+): Promise<void> {
+  const pushed = commit && { remote, branch: shortName(ref), commit, isNew: before === null }
+  const pull = pushed && (await mergedAlready(repo, settings.forge, pushed))
+  if (pull)
+    note(
+      `This branch's pull request #${pull.number} is merged already, so ${pull.base} does not get what was pushed now.`,
+      'restack',
+    )
+}

@@ -15,6 +15,7 @@ export const gitRebase = defineTool({
   input: Type.Object({
     repo_path: RepoPath,
     onto: optionalNonEmpty('Branch, tag or commit; with steps, default the same base'),
+    upstream: optionalNonEmpty('Replay only what came after this; default all that onto lacks in any form'),
     steps: Type.Optional(
       Type.Array(
         Type.Object({
@@ -26,9 +27,13 @@ export const gitRebase = defineTool({
       ),
     ),
   }),
-  async run({ onto, steps }, { repo }) {
+  async run({ onto, upstream, steps }, { repo }) {
     const edits = steps?.map((step) => ({ ...step, message: step.message || undefined }))
-    const plan = await planRebase(repo, onto && (await resolveCommit(repo, onto, 'onto')), edits)
+    const plan = await planRebase(repo, {
+      onto: onto && (await resolveCommit(repo, onto, 'onto')),
+      upstream: upstream && (await resolveCommit(repo, upstream, 'upstream')),
+      steps: edits,
+    })
     return worded(plan, (ended) => describeEnd(repo, ended))
   },
 })

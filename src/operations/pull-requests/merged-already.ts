@@ -1,0 +1,41 @@
+import { GatewayError } from '../../errors.js'
+import type { PullRequest } from '../../forge/forge.js'
+import type { ForgeSettings } from '../../forge/settings.js'
+import { isAncestor } from '../../git/merge.js'
+import type { Repository } from '../../git/repository/repository.js'
+import { findCommit } from '../../git/revisions.js'
+import { findEnded, findOpen, getPullRequest } from './find.js'
+import { openHosted } from './hosted.js'
+import { sourcesOf } from './source.js'
+
+/** Gitea lists all branches' pull requests together, this many to a page. */
+const MOST_LOOKED_AT = 50
+
+export interface PushedBranch {
+  remote: string
+  branch: string
+  commit: string
+  /** The remote did not have the branch. Its name may then be an old one that is used again. */
+  isNew: boolean
+}
+
+/** The merged pull request that a push has come too late for. The push has happened, so a failure gives none. */
+export async function mergedAlready(
+  repo: Repository,
+  fallback: ForgeSettings | undefined,
+  { remote, branch, commit, isNew }: PushedBranch,
+): Promise<PullRequest | undefined> {
+  if (!repo.settings.forge && !fallback) return undefined
+  try {
+    const hosted = await openHosted(repo, fallback)
+    const source = (await sourcesOf(hosted, branch)).find((one) => one.remote === remote)
+    const ended = source && (await findEnded(hosted, source, MOST_LOOKED_AT))
+    if (!source || ended?.state !== 'merged' || (await findOpen(hosted, source))) return undefined
+    if (!isNew) return ended
+    const { head } = await getPullRequest(hosted, ended.number)
+    return (await findCommit(repo, head)) && (await isAncestor(repo, head, commit)) ? ended : undefined
+  } catch (error) {
+    if (error instanceof GatewayError) return undefined
+    throw error
+  }
+}
