@@ -1,14 +1,25 @@
 // An agent's everyday tasks with only the `agent` preset and no session, beside the same work in a shell.
 // It fails when the two end differently, or when a task takes more calls or characters than its limit.
-// Usage: node bench/tasks.js [repository] [--answers]
+// With --host it runs the tasks that need one, against a stand-in or the gitea on the PATH.
+// Usage: node bench/tasks.js [repository] [--host github|gitlab|gitea] [--answers]
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { resolve } from 'node:path'
 import { parseArgs } from 'node:util'
+import { GitHubStandIn } from '../test/forge/github.js'
+import { GitLabStandIn } from '../test/forge/gitlab.js'
+import { startOn, teamOn } from '../test/forge/scenario.js'
 import { cleanEnvironment, TestRepository } from '../test/helpers/repository.js'
+import { startGitea } from '../test/services/gitea.js'
 import { startTeam } from '../test/team/team.js'
 import { TASKS } from './tasks/list.js'
+import { HOST_TASKS, IDLE_SECONDS } from './tasks/on-hosts.js'
 import { createWorld, generateHistory } from './tasks/world.js'
+
+const HOSTS = { github: (t) => GitHubStandIn.start(t), gitlab: (t) => GitLabStandIn.start(t), gitea: startGitea }
+/** Advice that takes a shell, and what a host prints at any push. A repository's own text may hold either. */
+const OF_NO_USE = /^(hint|remote):|["']git [a-z]/m
+const READS_CONTENT = ['review_branch', 'git_log', 'search_code']
 
 /** Yields a row for each task. `onAnswer` gets each call of the gateway with its answer. */
 export async function* runTasks(t, source = generateHistory(), onAnswer = () => {}) {
@@ -30,6 +41,7 @@ export async function* runTasks(t, source = generateHistory(), onAnswer = () => 
       const args = { repo_path: 'api', ...given }
       const answer = await client[expected](tool, args)
       onAnswer(`${tool} ${JSON.stringify(args)}`, answer)
+      if (!READS_CONTENT.includes(tool)) assert.doesNotMatch(answer, OF_NO_USE)
       return viaGateway.add(tool + JSON.stringify(args), answer)
     }, served)
     const options = { cwd: plain.clone.path, env: cleanEnvironment(), encoding: 'utf8', maxBuffer: 2 ** 28 }
@@ -41,6 +53,26 @@ export async function* runTasks(t, source = generateHistory(), onAnswer = () => 
       `${task.name}: ${viaGateway.read} characters`,
     )
     yield { task: task.name, gateway: viaGateway, shell: viaShell }
+  }
+}
+
+/** The same for the tasks on a host, which have no form in a shell. */
+export async function* runHostTasks(t, host, onAnswer = () => {}) {
+  const world = { host, ...(await startOn(t, host, { ...teamOn(host), release_idle: `${IDLE_SECONDS}s` })) }
+  for (const task of HOST_TASKS) {
+    const tally = new Tally()
+    Object.assign(world, await task.arrange(world))
+    await task.gateway(async (tool, args, options) => {
+      const { isError, text } = await world.agent.call(tool, args, options)
+      onAnswer(`${tool} ${JSON.stringify(args)}`, text)
+      assert.ok(!isError, text)
+      assert.doesNotMatch(text, OF_NO_USE)
+      tally.add(tool + JSON.stringify(args), text.replace(/(?<=The end of its log:)(\n {2}>.*)+/g, ''))
+      return text
+    }, world)
+    assert.ok(tally.calls <= task.calls, `${task.name}: ${tally.calls} calls`)
+    assert.ok(tally.read <= (task.characters ?? Infinity), `${task.name}: ${tally.read} characters`)
+    yield { task: task.name, gateway: tally }
   }
 }
 
@@ -58,19 +90,22 @@ class Tally {
 }
 
 if (process.argv[1] === import.meta.filename) {
-  const { values, positionals } = parseArgs({ allowPositionals: true, options: { answers: { type: 'boolean' } } })
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { answers: { type: 'boolean' }, host: { type: 'string' } },
+  })
   const source = positionals[0] && new TestRepository(resolve(positionals[0]))
   const show = (call, answer) => values.answers && console.log(`> ${call}\n${answer}\n`)
   const [stops, rows] = [[], {}]
   try {
-    for await (const { task, gateway, shell } of runTasks({ teardown: (stop) => stops.push(stop) }, source, show)) {
+    const t = { teardown: (stop) => stops.unshift(stop) }
+    const tasks = values.host ? runHostTasks(t, await HOSTS[values.host](t), show) : runTasks(t, source, show)
+    for await (const { task, gateway, shell } of tasks) {
       rows[task] = {
         calls: gateway.calls,
         written: gateway.written,
         read: gateway.read,
-        'shell calls': shell.calls,
-        'shell written': shell.written,
-        'shell read': shell.read,
+        ...(shell && { 'shell calls': shell.calls, 'shell written': shell.written, 'shell read': shell.read }),
       }
     }
   } finally {

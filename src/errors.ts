@@ -81,7 +81,6 @@ export type NextStep =
   | 'fetch'
   | 'reword-merge'
   | 'restack'
-  | 'fill-submodules'
   | 'read-pull-request'
 
 /** A failure whose message is meant for the caller: the cause, then the next step. */

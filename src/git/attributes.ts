@@ -78,7 +78,7 @@ export async function requireAllowedFilters(
   throw new GatewayError(
     'filter_not_allowed',
     `${listSome([...new Set(filters.map(([path]) => path))])}: needs the '${filters[0][1]}' filter, which the gateway ` +
-      'does not run. Use plain git for these files, or have the operator allow the filter for this repository.',
+      'does not run. Leave these files to a person, or have the operator allow the filter for this repository.',
   )
 }
 

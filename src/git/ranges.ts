@@ -30,7 +30,7 @@ export async function requireMergeBase(repo: Repository, one: string, other: str
   const base = await mergeBase(repo, one, other)
   if (base) return base
   const hint = repo.layout.shallow
-    ? ' in this shallow clone. Deepen it with plain git'
+    ? " in this shallow clone. 'git fetch --unshallow' deepens it"
     : ': their histories are unrelated'
   throw new GatewayError('wrong_state', `The two revisions have no common ancestor${hint}.`)
 }

@@ -110,7 +110,7 @@ export function remainingSteps(repo: Repository): string[] {
   ) {
     throw new GatewayError(
       'unsafe_repository',
-      'Plain git began this with steps that run programs, move other refs or apply a stash. Finish it with plain git.',
+      'Plain git began this with steps that run programs, move other refs or apply a stash. A person must finish it.',
     )
   }
   return commits as string[]

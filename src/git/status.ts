@@ -76,11 +76,15 @@ export async function readStatus(
   }
 }
 
-export function streamLongStatus(repo: Repository): AsyncGenerator<string> {
+export function streamLongStatus(repo: Repository, withHints: boolean): AsyncGenerator<string> {
   repo.requireWorkTree()
   const { paths } = readPrivateFiles(repo)
   if (paths.length > 0) repo.context.note(describeWithheld(paths))
-  return repo.stream('status', ['--long', '--untracked-files=normal'])
+  return repo.stream(
+    'status',
+    ['--long', '--untracked-files=normal'],
+    withHints ? {} : { overrides: [['advice.statusHints', 'false']] },
+  )
 }
 
 export const describeWithheld = (paths: string[]): string =>

@@ -40,6 +40,6 @@ export function withAllInTheWay(top: string, paths: readonly string[]): string[]
 export function cannotSave(path: string, reason: string): GatewayError {
   return new GatewayError(
     'would_lose_work',
-    `'${oneLine(path)}' is in the way and cannot be saved for undo: it ${reason}. Nothing was changed. Move it, or use plain git.`,
+    `'${oneLine(path)}' is in the way and cannot be saved for undo: it ${reason}. Nothing was changed. Have it moved first.`,
   )
 }

@@ -114,6 +114,6 @@ export async function requireInsideSparseSet(repo: Repository, path: string): Pr
   if (!(await readSpecialEntries(repo)).skipped.some((name) => isWithin(path, name))) return
   throw new GatewayError(
     'wrong_state',
-    `'${path}' is outside this sparse checkout. To read it, pass revision HEAD. To change it, widen the checkout with 'git sparse-checkout add'.`,
+    `'${path}' is outside this sparse checkout. To read it, pass revision HEAD. It cannot be changed here. 'git sparse-checkout add' widens the checkout.`,
   )
 }

@@ -31,6 +31,6 @@ export function remoteHooks(_: Update, { remote }: Brought, { repo }: GateContex
     return mayRun ? [] : names
   })
   if (!hook) return undefined
-  const text = `Nothing was sent: ${remote.name} is a folder with a ${hook} hook, which the gateway may not run and will not skip. Push with plain git, or have the operator allow hooks for that folder.`
+  const text = `Nothing was sent: ${remote.name} is a folder with a ${hook} hook, which the gateway may not run and will not skip. Have a person push, or have the operator allow hooks for that folder.`
   return { code: 'unsafe_repository', text }
 }

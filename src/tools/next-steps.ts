@@ -1,8 +1,11 @@
 import type { NextStep } from '../errors.js'
 import { isInPreset } from './selection.js'
 
-/** Stands in a list of tools for a shell on the gateway's machine. A caller who has only the preset is taken to have none. */
-const SHELL = 'a shell'
+/** Git's hints, and the gateway's own sentences that start with a command. */
+const SHELL_ADVICE = /\n?^hint:.*| ?(?<=\. )'git [^'\n]*'[^.\n]*\./gm
+
+/** A caller who has only the preset is taken to have no shell on the gateway's machine. */
+export const lacksShell = (tools: readonly string[]): boolean => tools.length > 0 && tools.every(isInPreset)
 
 /** For each kind of next step, the ways to say it, the best first, each with the tools that it names. */
 const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
@@ -65,7 +68,6 @@ const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
       'Use git_fetch, git_rebase onto its base, push again, and then open_pull_request for a new one.',
     ],
   ],
-  'fill-submodules': [[[SHELL], "'git submodule update --init' fills them."]],
   'put-away': [
     [['stash_and_isolate'], 'Commit them, or use stash_and_isolate.'],
     [[], 'Commit them first.'],
@@ -99,7 +101,9 @@ const WORDINGS: Record<NextStep, [tools: string[], sentence: string][]> = {
 
 /** A message, followed by its next step in the terms of tools that the caller has. */
 export function withNextStep(message: string, next: NextStep | undefined, tools: readonly string[]): string {
-  const has = (name: string): boolean => (name === SHELL ? !tools.every(isInPreset) : tools.includes(name))
-  const sentence = next && WORDINGS[next].find(([needed]) => needed.every(has))?.[1]
-  return sentence ? `${message} ${sentence}` : message
+  const sentence = next && WORDINGS[next].find(([needed]) => needed.every((name) => tools.includes(name)))?.[1]
+  const usable = lacksShell(tools)
+    ? message.replace(SHELL_ADVICE, (advice) => (advice.includes('hint:') ? '' : ' Only a person can change that.'))
+    : message
+  return sentence ? `${usable} ${sentence}` : usable
 }

@@ -72,6 +72,15 @@ t.test('an error points to a tool that the caller has', async (t) => {
   await t.rejects(agent.call('git_add'), { code: -32602, message: /Use git_commit/ })
 })
 
+t.test('with only the preset, no answer advises a shell command', async (t) => {
+  repo.write({ 'a.txt': 'changed\n', 'new.txt': 'new\n' }).git('update-index', '--assume-unchanged', 'a.txt')
+  t.match(await all.text('git_status'), /use "git add[\s\S]*'git update-index/)
+  const status = await agent.text('git_status')
+  t.match(status, /new\.txt[\s\S]*skip-worktree: a\.txt\. Only a person can change that\./)
+  t.notMatch(status, /git [a-z]/)
+  repo.write({ 'new.txt': null }).git('update-index', '--no-assume-unchanged', 'a.txt')
+})
+
 t.test("a write without the owning session's id is told to pass it", async (t) => {
   const session_id = /ID: (\S+)/.exec(await all.text('session_start', { repo_root: 'api', new_session: true }))[1]
   await all.text('worktree_add', { branch: 'own', session_id })

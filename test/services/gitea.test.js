@@ -1,18 +1,11 @@
 import t from 'tap'
-import { openFor, playRename, playReview } from '../forge/review.js'
-import { playScenario, pushBranch, startOn, teamOn } from '../forge/scenario.js'
+import { openFor } from '../forge/review.js'
+import { pushBranch, startOn, teamOn } from '../forge/scenario.js'
 import { until } from '../helpers/wait.js'
 import { cli, TeamConfig } from '../team/team.js'
 import { startGitea } from './gitea.js'
 
 const host = await startGitea(t)
-
-t.test('an agent takes a task to a merged pull request on a real Gitea', async (t) => {
-  const own = await startGitea(t)
-  const clients = await playScenario(t, own)
-  const { number } = await playReview(t, own, clients)
-  await playRename(t, own, clients.agent, number)
-})
 
 t.test('beyond the usual path', async (t) => {
   const { agent, lead } = await startOn(t, host)

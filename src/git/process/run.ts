@@ -32,7 +32,7 @@ export interface Output extends Exit {
 }
 
 export const SUBMODULE_ADVICE =
-  "A submodule is a repository of its own: name its folder as the repository, once 'git submodule update --init' has filled it."
+  "A submodule is a repository of its own: name its folder as the repository, unless that is empty. 'git submodule update --init' fills an empty one."
 
 const MAX_STDERR = 16 * 1024
 const MAX_COLLECTED_BYTES = 64 * 1024 * 1024

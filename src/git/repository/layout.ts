@@ -121,7 +121,7 @@ function requireBackLink(top: string, gitDir: string): void {
   if (claimed !== undefined && realPath(resolve(gitDir, claimed)) === join(top, '.git')) return
   throw new GatewayError(
     'unsafe_repository',
-    `'${top}' claims to be a linked worktree, but its repository does not point back. Run 'git worktree repair' there.`,
+    `'${top}' claims to be a linked worktree, but its repository does not point back. 'git worktree repair' there mends it.`,
   )
 }
 

@@ -50,6 +50,6 @@ export async function noteSubmodulesBehind(repo: Repository, before: Map<string,
   if (behind.length === 0) return
   repo.context.note(
     `These submodules do not hold the commit that is recorded for them: ${listSome(behind)}. ` +
-      "The gateway does not update them; 'git submodule update --init' does.",
+      "The gateway does not update them. 'git submodule update --init' does.",
   )
 }

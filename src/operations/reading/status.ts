@@ -27,10 +27,10 @@ export async function statusOf(
 }
 
 /** In git's own words. */
-export async function longStatusOf(repo: Repository): Promise<AsyncIterable<string>> {
+export async function longStatusOf(repo: Repository, withHints: boolean): Promise<AsyncIterable<string>> {
   noteDisabledFilters(repo)
   await noteUnseenChanges(repo)
-  return streamLongStatus(repo)
+  return streamLongStatus(repo, withHints)
 }
 
 /** Names the changes that a status or a diff of the working tree does not show. */

@@ -97,7 +97,9 @@ export async function planWorktree(
           replaceFile(join(repo.root, WORKTREES_FOLDER, '.gitignore'), (temporary) => writeFileSync(temporary, '*\n')),
         )
       if (submodules.length > 0)
-        repo.context.note(`The folders of these submodules are empty: ${listSome(submodules)}.`, 'fill-submodules')
+        repo.context.note(
+          `The folders of these submodules are empty: ${listSome(submodules)}. 'git submodule update --init' in the worktree fills them.`,
+        )
       return path
     },
   }
