@@ -16,7 +16,7 @@ export async function runModel(t, seed, steps, openDoor) {
   const work = TestRepository.create({ 'a.txt': 'a\n', [CI]: 'workflow (0)\n' })
   const remote = work.clone({ flags: ['--bare'] })
   work.git('remote', 'add', 'origin', remote.path)
-  const rights = { branches: ['agent/*'], tags: ['v*'] }
+  const rights = { branches: ['agent/*'], tags: ['v*'], clone: true }
   const managed = await startManaged(
     t,
     { url: remote.path, fetch_every: '1h', approval: { paths: [`${GUARDED}/**`] } },
