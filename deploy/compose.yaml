@@ -19,7 +19,7 @@ services:
       - ./config:/config:ro
       - ./secrets/git:/secrets:ro
       - data:/data
-      - cache:/cache
+      - cache:/cache # also holds each pack while plain git fetches it
       - audit:/audit
     mem_limit: 3g
     read_only: true

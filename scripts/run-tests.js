@@ -12,6 +12,7 @@ const SECONDS_PER_FILE = 400
 /** A team's gateway, whose tests wait for schedules and remotes, and the runs through every combination. */
 const LONG = [
   'test/forge/',
+  'test/outgoing/',
   'test/oversight/',
   'test/team/',
   'test/upkeep/',
@@ -23,6 +24,10 @@ const LONG = [
   'test/journal/crash.',
   'test/journal/model.',
   'test/repositories/matrix.',
+  'test/smart-http/access.',
+  'test/smart-http/bounds.',
+  'test/smart-http/fetch.',
+  'test/smart-http/push.',
   'test/tools/reference.',
 ]
 const { values, positionals: folders } = parseArgs({

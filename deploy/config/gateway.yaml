@@ -6,7 +6,8 @@ remove_idle_worktrees: 7d # only those with no unpushed or uncommitted work
 # The public name, and the one by which Prometheus scrapes.
 allowed_hosts: [git-mcp.example.com, gateway, localhost]
 # console: true # docs/oversight.md describes the console and approvals
-# public_url: https://git-mcp.example.com
+public_url: https://git-mcp.example.com
+# webhook_secret_file: /secrets/webhook
 
 repositories:
   web:
@@ -23,6 +24,7 @@ principals:
     mode: remote-write
     repositories: [web]
     branches: ["agent/*"]
+    # clone: true # plain git from a sandbox; see docs/sandbox.md
     max_worktrees: 20
     author:
       name: Build Agent

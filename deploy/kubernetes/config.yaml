@@ -4,6 +4,8 @@ toolsets: [agent] # the short list for coding agents; without this line, every t
 watch_config: true # a change to this file needs no restart
 remove_idle_worktrees: 7d # only those with no unpushed or uncommitted work
 workers: 2
+public_url: https://git-mcp.example.com
+# webhook_secret_file: /secrets/webhook
 
 repositories:
   web:
@@ -17,6 +19,7 @@ principals:
     mode: remote-write
     repositories: [web]
     branches: ["agent/*"]
+    # clone: true # plain git from a sandbox; see docs/sandbox.md
     max_worktrees: 20
     author:
       name: Build Agent

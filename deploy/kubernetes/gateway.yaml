@@ -77,7 +77,8 @@ spec:
         - name: data
           persistentVolumeClaim: { claimName: git-mcp-data }
         - name: cache
-          emptyDir: { sizeLimit: 2Gi }
+          # max_cache_bytes, and room for the packs that are being sent.
+          emptyDir: { sizeLimit: 8Gi }
         - name: tmp
           emptyDir: {}
 ---

@@ -24,6 +24,8 @@ spec:
   rules:
     - matches:
         - path: { type: Exact, value: /mcp }
+        - path: { type: PathPrefix, value: /git }
+        - path: { type: Exact, value: /webhook }
         - path: { type: PathPrefix, value: /console }
         - path: { type: Exact, value: /health }
         - path: { type: Exact, value: /ready }

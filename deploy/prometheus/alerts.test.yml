@@ -208,3 +208,22 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket, principal: looping }
             exp_annotations: { summary: "looping has made over 120 writes a minute for 30 minutes" }
+
+  - name: plain git during an outage of the host, and with too few places
+    interval: 1m
+    input_series:
+      - { series: git_mcp_plain_git_stale_total, values: 0x20 1+1x30 }
+      - { series: git_mcp_plain_git_waiting, values: 3x5 0x15 4x30 }
+    alert_rule_test:
+      - { alertname: GitMcpServingStale, eval_time: 25m, exp_alerts: [] }
+      - { alertname: GitMcpClonesWaiting, eval_time: 25m, exp_alerts: [] }
+      - alertname: GitMcpServingStale
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations: { summary: "Sandboxes get old refs and cannot push, because a git host is out of reach" }
+      - alertname: GitMcpClonesWaiting
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: { severity: ticket }
+            exp_annotations: { summary: Clones and pushes have been waiting for a place for 15 minutes }

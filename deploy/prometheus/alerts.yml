@@ -108,3 +108,17 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: "{{ $labels.principal }} has made over 120 writes a minute for 30 minutes"
+
+      - alert: GitMcpServingStale
+        expr: sum(increase(git_mcp_plain_git_stale_total[10m])) > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations:
+          summary: Sandboxes get old refs and cannot push, because a git host is out of reach
+
+      - alert: GitMcpClonesWaiting
+        expr: git_mcp_plain_git_waiting > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations:
+          summary: Clones and pushes have been waiting for a place for 15 minutes

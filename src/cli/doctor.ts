@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from 'node:fs'
+import { accessSync, constants, readFileSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Config } from '../config/config.js'
 import { requireRecentGit } from '../config/machine.js'
@@ -10,6 +10,7 @@ import { Redactor } from '../output/redact.js'
 import type { Check } from './doctor-check.js'
 import { forgeChecks } from './doctor-forges.js'
 import { repositoryChecks } from './doctor-repositories.js'
+import { grantsOf } from './summary.js'
 
 /** As Node words it, and git with OpenSSL or GnuTLS. */
 const UNKNOWN_AUTHORITY =
@@ -41,7 +42,7 @@ export async function doctor(config: Config, print: (line: string) => void): Pro
 
 function* checksFor(config: Config): Generator<Check> {
   const { host, cacheDir } = config.gateway.tools
-  const { redis_url, audit_log } = config.settings
+  const { redis_url, audit_log, public_url, webhook_secret_file } = config.settings
   const oidc = config.http.accounts?.oidc
   yield {
     subject: 'git',
@@ -58,6 +59,28 @@ function* checksFor(config: Config): Generator<Check> {
   }
   yield* repositoryChecks(config)
   yield* forgeChecks(config)
+  if (grantsOf(config.http.accounts).some(({ clone }) => clone)) {
+    yield {
+      subject: 'plain git',
+      mend: 'Set public_url to the address at which sandboxes reach the gateway.',
+      run() {
+        // A proxy need not pass on the port that its clients use.
+        if (!public_url && config.http.trustProxy.length > 0)
+          throw new Error('behind a proxy, clone URLs need public_url')
+        return `served at ${public_url ?? 'the address that each client uses, under '}/git/<name>.git`
+      },
+    }
+  }
+  if (webhook_secret_file) {
+    yield {
+      subject: 'webhook',
+      mend: "Put the secret of the host's webhook in webhook_secret_file.",
+      run() {
+        if (readFileSync(webhook_secret_file, 'utf8').trim() === '') throw new Error('its secret is empty')
+        return `takes push events at ${public_url ?? ''}/webhook`
+      },
+    }
+  }
   if (redis_url) {
     yield {
       subject: 'Redis',

@@ -98,7 +98,11 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
   const trunkRefs = [...new Set([defaultRef, followed || undefined])].filter((ref) => ref !== undefined)
 
   await fetch(wanted.filter(({ force, ref }) => force && ref.startsWith('refs/heads/')).map(({ ref }) => ref))
-  const tips = wanted.flatMap(({ ref, after }) => (after && after !== refs.get(ref) ? after : []))
+  const named = wanted.flatMap(({ ref, after }) => (after && after !== refs.get(ref) ? after : []))
+  // A client can name an object that nobody has, which must fail only its own ref.
+  const unsent = named.filter((id) => quarantine && !quarantine.ids.has(id))
+  const here = await presentAmong(home, unsent)
+  const tips = named.filter((id) => here.has(id) || !unsent.includes(id))
   const lastFollowed = home.settings.url && branchRef(following.read(home).branch ?? '')
   const moved = tracking
     .map(({ name, id, symref }) => ({ ref: branchRef(name.slice(prefix.length)), id, symref }))

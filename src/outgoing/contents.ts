@@ -94,14 +94,19 @@ export async function contents(update: Update, brought: Brought, context: GateCo
 }
 
 /** A client could name someone's unpushed commit, tree or file, and have the gateway publish it. */
-export async function provenance({ after }: Update, brought: Brought): Promise<Objection | undefined> {
+export async function provenance({ after, commit }: Update, brought: Brought): Promise<Objection | undefined> {
   const { repo, quarantine, known, updates } = brought
   if (!quarantine || !after) return undefined
   const unsent = ({ commits, objects }: Pick<Brought, 'commits' | 'objects'>): string[] =>
     [...commits.keys(), ...objects].filter((id) => !quarantine.ids.has(id))
-  if (unsent(brought).length === 0) return undefined
-  const own = updates.length === 1 ? brought : await listBeyond(repo, [after], known)
-  const [foreign] = await unreachedAmong(repo, unsent(own), known)
+  const isWhole = commit !== undefined && unsent(brought).length === 0
+  if (isWhole) return undefined
+  const own = updates.length === 1 || !commit ? brought : await listBeyond(repo, [after], known)
+  const [foreign] = await unreachedAmong(
+    repo,
+    commit ? unsent(own) : [after].filter((id) => !quarantine.ids.has(id)),
+    known,
+  )
   if (!foreign) return undefined
   const text = `It needs the object ${foreign}, which was not sent and which the host does not have. Fetch, and push again.`
   return { code: 'check_failed', text }

@@ -14,17 +14,18 @@ const USER = isRoot ? 'nobody' : userInfo().username
 const PASSWORD = 'not-a-real-password'
 const REPO = '/repos/acme/api'
 
-const settings = (folder, port) => `RUN_USER = ${USER}
+const settings = (folder, port, scheme) => `RUN_USER = ${USER}
 [server]
-PROTOCOL = https
+PROTOCOL = ${scheme}
 CERT_FILE = ${folder}/cert.pem
 KEY_FILE = ${folder}/key.pem
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
-ROOT_URL = https://127.0.0.1:${port}/
-LOCAL_ROOT_URL = https://127.0.0.1:${port}/
+ROOT_URL = ${scheme}://127.0.0.1:${port}/
+LOCAL_ROOT_URL = ${scheme}://127.0.0.1:${port}/
 OFFLINE_MODE = true
 DISABLE_SSH = true
+LFS_START_SERVER = true
 [repository]
 ROOT = ${folder}/repositories
 [database]
@@ -43,12 +44,13 @@ DISABLE_GRAVATAR = true
 LEVEL = warn
 `
 
-/** The `gitea` on the PATH, over HTTPS on loopback, as the host of the scenario in test/forge. */
-export async function startGitea(t, seed = TestRepository.create(FILES)) {
+/** The `gitea` on the PATH, on loopback and unless `isPlain` over HTTPS, as the host of the scenario in test/forge. */
+export async function startGitea(t, seed = TestRepository.create(FILES), { isPlain = false } = {}) {
+  const scheme = isPlain ? 'http' : 'https'
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'gateway-gitea-')), await freePort()]
   process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }))
   makeCertificate(folder)
-  writeFileSync(join(folder, 'app.ini'), settings(folder, port))
+  writeFileSync(join(folder, 'app.ini'), settings(folder, port, scheme))
   // Gitea will not run as root.
   if (isRoot) execFileSync('chown', ['-R', '65534:65534', folder])
   const asUser = isRoot ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : []
@@ -69,7 +71,7 @@ export async function startGitea(t, seed = TestRepository.create(FILES)) {
   gitea(`admin user create --admin --username owner --password ${PASSWORD} --email owner@example.com`)
   const server = await startServer(t, port, 'env', [...command, 'web'])
 
-  const origin = `https://127.0.0.1:${port}`
+  const origin = `${scheme}://127.0.0.1:${port}`
   const env = { GIT_SSL_CAINFO: join(folder, 'cert.pem') }
   const dispatcher = new Agent({ connect: { ca: readFileSync(env.GIT_SSL_CAINFO) } })
   t.teardown(() => dispatcher.destroy())
@@ -83,7 +85,7 @@ export async function startGitea(t, seed = TestRepository.create(FILES)) {
   const tokenOf = async (user, scopes) =>
     (await api('POST', `/users/${user}/tokens`, { name: scopes.join(), scopes }, user)).sha1
   const push = (from, project, user, refspec) =>
-    from.git('push', '--quiet', `https://${user}:${PASSWORD}@127.0.0.1:${port}/${project}.git`, refspec, { env })
+    from.git('push', '--quiet', `${scheme}://${user}:${PASSWORD}@127.0.0.1:${port}/${project}.git`, refspec, { env })
 
   await api('POST', '/orgs', { username: 'acme' })
   await api('POST', '/orgs/acme/repos', { name: 'api', private: true, default_branch: 'main' })

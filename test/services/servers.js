@@ -95,6 +95,7 @@ export async function startNginx(t, gateways, port) {
     url: `https://127.0.0.1:${port}`,
     options: from('127.0.0.1'),
     from,
+    certificate: join(folder, 'cert.pem'),
     accessLog: () => readFileSync(join(folder, 'access.log'), 'utf8'),
   })
 }

@@ -78,7 +78,7 @@ export async function startDoor(
         method: 'POST',
         headers: {
           authorization: `Bearer ${config.tokens[who]}`,
-          'content-type': `application/x-${service}-request`,
+          'content-type': 'application/octet-stream',
           ...headers,
         },
         body,
