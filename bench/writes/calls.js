@@ -18,8 +18,18 @@ function branchOut(repo) {
   for (const name of own) repo.commit(`Change ${name}`, { [name]: 'changed\n' })
 }
 
+/** A bare copy, with the source's tags, as the remote of `repo`. */
+function giveRemote(t, repo) {
+  const remote = repo.clone({ flags: ['--bare'] })
+  t.teardown(() => rmSync(remote.path, { recursive: true }))
+  repo.tryGit('remote', 'remove', 'origin')
+  repo.git('remote', 'add', 'origin', remote.path)
+  repo.git('fetch', '--quiet', 'origin')
+  return remote
+}
+
 /** One round, which ends where it began. `plain` is what a person would run for the same result. */
-function* stepsOf(repo, round) {
+function* stepsOf({ repo, remote }, round) {
   const start = repo.head
   const content = `round ${round}`
   const isAt = (revision) => repo.git('rev-parse', revision) === start
@@ -44,8 +54,6 @@ function* stepsOf(repo, round) {
     name: 'git_commit with all',
     tool: 'git_commit',
     args: { message: content, all: true },
-    // The released commit has this under another name.
-    released: { tool: 'commit', args: { working_dir: repo.path, repo_path: undefined, message: content } },
     plain: [['add', '--all'], commit],
     check: isCommitted,
   }
@@ -59,6 +67,15 @@ function* stepsOf(repo, round) {
     check: () => repo.git('rev-parse', 'topic~5') === repo.git('rev-parse', 'upstream'),
   }
   yield undo('git_rebase', ['--keep', start], () => isAt('HEAD') && repo.git('diff', 'HEAD', '--', 'bench') === '')
+  repo.git('checkout', '--quiet', '-B', 'pushed', round === -WARM_UP_ROUNDS ? start : 'pushed')
+  const pushed = repo.commit(content, { [FILE]: `${content}\n` })
+  yield {
+    name: 'git_push of one commit',
+    tool: 'git_push',
+    plain: [['push', '--quiet', '--set-upstream', 'origin', 'pushed']],
+    check: () => remote.git('rev-parse', 'pushed') === pushed,
+  }
+  repo.git('checkout', '--quiet', 'topic')
 }
 
 /** Each writer has a repository of its own, and they take turns at every step. */
@@ -68,17 +85,23 @@ export async function compareCalls(t, create, gateways, rounds) {
     const repo = await create()
     t.teardown(() => rmSync(repo.path, { recursive: true }))
     branchOut(repo)
-    writers.push({ name, repo, ...(name === 'plain' ? plainGit(repo) : await startWriter(t, [repo], gateways[name])) })
+    const remote = giveRemote(t, repo)
+    writers.push({
+      name,
+      repo,
+      remote,
+      ...(name === 'plain' ? plainGit(repo) : await startWriter(t, [repo, remote], gateways[name])),
+    })
   }
   const samples = {}
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
-    const turns = writers.map((writer) => [writer, stepsOf(writer.repo, round)])
+    const turns = writers.map((writer) => [writer, stepsOf(writer, round)])
     for (let isOver = false; !isOver; ) {
       for (const [writer, steps] of turns) {
         const { done, value: step } = steps.next()
         isOver = done
         if (done) continue
-        const sample = await measure(writer, { ...step, ...step[writer.name] })
+        const sample = await measure(writer, step)
         samples[step.name] ??= Object.fromEntries(writers.map(({ name }) => [name, []]))
         if (round >= 0) samples[step.name][writer.name].push(sample)
       }

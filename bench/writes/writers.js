@@ -20,7 +20,7 @@ export function plainGit(repo) {
 /** A gateway over HTTP that may write to these repositories. Without `cli` it is this checkout's. */
 export async function startWriter(t, repositories, cli) {
   const allowed = repositories.flatMap(({ path }) => ['--allow-dir', path])
-  const gateway = await startGateway(t, [...allowed, '--mode', 'local-write', '--rate-limit', '0'], { cli })
+  const gateway = await startGateway(t, [...allowed, '--mode', 'remote-write', '--rate-limit', '0'], { cli })
   async function call(tool, args) {
     const reply = await callTool(gateway, tool, args)
     if (reply.isError) throw new Error(`${tool} failed: ${reply.text}`)

@@ -51,10 +51,14 @@ async function call(who, tool, args) {
   if (result.isError) throw new Error(result.content[0].text)
   return result.content[0].text
 }
-const urlOf = async () => JSON.parse(await call('agent', 'get_clone_url')).url
+const urlOf = async (repo_path = 'acme/api') => JSON.parse(await call('agent', 'get_clone_url', { repo_path })).url
 
 t.test('an agent goes from a clone URL to a deleted branch, behind nginx and across two replicas', async (t) => {
-  const box = await Sandbox.clone(await urlOf(), ['--recurse-submodules'], env)
+  const box = await Sandbox.clone(
+    await urlOf(),
+    ['--recurse-submodules', `--config=submodule.lib.url=${await urlOf('acme/lib')}`],
+    env,
+  )
   t.equal((await run(process.execPath, ['test.js'], { cwd: box.path })).code, 0, 'the test runs, with its submodule')
   const film = randomBytes(3e6)
   await box.must('checkout', '-b', 'agent/work')
@@ -97,6 +101,11 @@ t.test('an agent goes from a clone URL to a deleted branch, behind nginx and acr
   t.equal(tip('agent/work'), '')
   for (const replica of replicas) t.ok(replica.audit().some(({ tool }) => tool?.startsWith('git:')))
   t.notMatch(nginx.accessLog(), 'gmc_')
+})
+
+t.test("with a principal's token, a relative submodule needs nothing more", async (t) => {
+  const url = `${nginx.url.replace('//', `//agent:${config.tokens.agent}@`)}/git/acme/api.git`
+  t.equal((await Sandbox.clone(url, ['--recurse-submodules'], env)).read('lib/sum.js'), library.read('sum.js'))
 })
 
 t.test('LFS content is checked too, and what the host lacks is not served', async (t) => {
