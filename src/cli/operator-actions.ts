@@ -2,6 +2,7 @@ import { ConfigError } from '../config/values.js'
 import { isWithin } from '../files/paths.js'
 import type { PatchFile, PatchPage, PatchRow } from '../operations/reading/paged-patch.js'
 import { aligned, byteSize, relativeTime } from '../output/human.js'
+import { describeWindow, localClock, localTime } from '../output/local-time.js'
 import { count, hangingIndent, listSome, oneLine } from '../output/text.js'
 import type { ApprovalView } from '../oversight/actions/approvals.js'
 import type { View } from '../oversight/desk.js'
@@ -10,19 +11,24 @@ import type { Operator } from './operator.js'
 const EVERYTHING = 100_000
 const SIGNS = { added: '+', removed: '-', context: ' ', hunk: '', remark: '\\' }
 
-/** `2031-03-31 09:30`, on this machine's clock. */
-const localTime = (iso: string): string => new Date(iso).toLocaleString('sv-SE').slice(0, 16)
+const minuteOf = (iso: string): string => localClock(iso).slice(0, -3)
 
 export async function activity(operator: Operator): Promise<void> {
   const { repo, principal, since, until, limit = since ? EVERYTHING : 50 } = operator.options
   const query = { repository: repo, principal, since, until, limit }
-  const { writes, has_more, notes } = await operator.desk.ask(operator.client, 'activity', query)
-  const rows = writes.map(({ time, repository, principal, tool, status, summary, approval, id }) => [
-    ...[localTime(time), repository.replace(/^\/.*\//, ''), principal, tool.replace(/^(oversight|task):/, '')],
-    ...[status === 'done' ? summary : `${status}: ${summary}`, approval?.approver ?? '-', id],
+  const { writes, has_more, window, notes } = await operator.desk.ask(operator.client, 'activity', query)
+  const rows = writes.map(({ time, repository, principal, tool, status, summary, approval, undone, id }) => [
+    minuteOf(time),
+    repository.replace(/^\/.*\//, ''),
+    principal,
+    tool.replace(/^(oversight|task):/, ''),
+    (status === 'done' ? summary : `${status}: ${summary}`) + (undone ? ` (undone by ${undone.by})` : ''),
+    approval?.approver ?? '-',
+    id,
   ])
   const headings = ['TIME', 'REPOSITORY', 'PRINCIPAL', 'TOOL', 'EFFECTS', 'APPROVED BY', 'ID']
   operator.printTable(writes, headings, rows, 'No write matches.')
+  if (window) operator.remark(describeWindow(window))
   operator.remark(...notes, ...(has_more ? ['There are older writes. See them with --since or --limit.'] : []))
 }
 
@@ -31,8 +37,12 @@ export async function undo(operator: Operator, id: string | undefined): Promise<
   const repo_path = id === undefined ? meantRepository(operator) : await repositoryOfWrite(operator, id)
   const { write, undo: preview } = await desk.ask(client, 'write', { repo_path, id })
   const what = `${write.tool} by ${write.principal} at ${localTime(write.time)} (${write.id})`
-  if (preview.obstacle)
-    throw new ConfigError(`${what}: ${preview.obstacle} The activity command lists the other writes.`)
+  if (preview.obstacle) {
+    const blockers = (preview.blockers ?? []).map((later) => `${later.id} (${later.tool} by ${later.principal})`)
+    const more =
+      blockers.length > 0 ? `In its way: ${blockers.join(', ')}.` : 'The activity command lists the other writes.'
+    throw new ConfigError(`${what}: ${preview.obstacle} ${more}`)
+  }
   await operator.confirm([`This undoes ${what}:`, ...preview.steps.map((step) => `  ${step}`)])
   const { operation_id, notes } = await desk.ask(client, 'undo', { repo_path, operation_id: write.id })
   operator.print({ undone: write.id, operation_id, steps: preview.steps }, [`Undone. To redo it: undo ${operation_id}`])
@@ -54,7 +64,7 @@ async function repositoryOfWrite({ desk, client, options }: Operator, id: string
 }
 
 export async function listWorktrees(operator: Operator): Promise<void> {
-  const { worktrees, notes } = await operator.desk.ask(operator.client, 'worktrees', {
+  const { worktrees, pushed, notes } = await operator.desk.ask(operator.client, 'worktrees', {
     repository: operator.options.repo,
   })
   const rows = worktrees.map((worktree) => [
@@ -64,6 +74,11 @@ export async function listWorktrees(operator: Operator): Promise<void> {
   ])
   const headings = ['REPOSITORY', 'NAME', 'BRANCH', 'OWNER', 'CREATED', 'LAST USED', 'SIZE', 'UNPUSHED']
   operator.printTable(worktrees, headings, rows, 'There are no worktrees.')
+  if (pushed.length > 0 && !operator.options.json) {
+    const owned = pushed.map(({ repository, name, owner, since }) => [repository, name, owner, relativeTime(since)])
+    operator.print(undefined, [''])
+    operator.printTable(pushed, ['REPOSITORY', 'PUSHED BRANCH', 'OWNER', 'SINCE'], owned, '')
+  }
   operator.remark(...notes)
 }
 
@@ -74,12 +89,16 @@ export const removeWorktree = (operator: Operator, name: string): Promise<void> 
 
 async function changeWorktree(operator: Operator, change: 'release' | 'remove', name: string): Promise<void> {
   const { desk, client, options } = operator
-  const found = name ? (await desk.ask(client, 'worktrees', { repository: options.repo, name })).worktrees : []
-  const repositories = found.map(({ repository }) => repository)
-  if (found.length > 1) throw new ConfigError(`'${name}' is in ${listSome(repositories)}. Say which with --repo.`)
+  const { worktrees = [], pushed = [] } = name
+    ? await desk.ask(client, 'worktrees', { repository: options.repo, name })
+    : {}
+  const found = change === 'release' ? [...worktrees, ...pushed] : worktrees
+  const repositories = [...new Set(found.map(({ repository }) => repository))]
+  if (repositories.length > 1)
+    throw new ConfigError(`'${name}' is in ${listSome(repositories)}. Say which with --repo.`)
   const repo_path = repositories[0] ?? options.repo
-  if (!repo_path)
-    throw new ConfigError(`There is no worktree '${name}'. See: worktrees list. For a pushed branch, pass --repo.`)
+  const other = change === 'release' ? ', and no pushed branch of that name has an owner' : ''
+  if (!repo_path) throw new ConfigError(`There is no worktree '${name}'${other}. See: worktrees list.`)
   printChange(operator, await desk.ask(client, change, { repo_path, name }))
 }
 
@@ -116,6 +135,7 @@ export async function showApproval(operator: Operator, id: string): Promise<void
   const { approval, head, tags, commits, commit_count, dropped, dropped_count, diff, pages, notes } =
     await desk.showApproval(client, id, { page: options.page, commit: options.commit })
   const page = Number(options.page ?? 1)
+  if (page > pages) throw new ConfigError(`The request has only ${count(pages, 'page')}.`)
   const list = (heading: string, listed: typeof commits): string[] =>
     listed.length === 0
       ? []
@@ -124,6 +144,7 @@ export async function showApproval(operator: Operator, id: string): Promise<void
     `${approval.principal} wants to ${approval.summary} in ${approval.repository}.`,
     ...approval.reasons,
     approval.state,
+    ...(approval.detail ? [`Git said:\n    ${hangingIndent(approval.detail)}`] : []),
     '',
     ...aligned([
       ['Commit:', head ?? approval.commit ?? 'none'],

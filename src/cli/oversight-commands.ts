@@ -26,7 +26,7 @@ export function addOversightCommands(program: Command): void {
   add(program, 'activity', 'List the writes in all repositories, newest first, with their effects', 'activity')
     .option('--principal <name>', 'Only its writes')
     .option('--since <time>', "Such as yesterday, '2 hours ago' or 2031-03-31")
-    .option('--until <time>', 'Such as today, which begins at midnight')
+    .option('--until <time>', 'Such as today; a day counts whole')
     .option('--limit <number>', 'The most to list; without it, 50, or with --since all')
     .option(...repo)
   add(
@@ -39,14 +39,19 @@ export function addOversightCommands(program: Command): void {
     .option(...yes)
 
   const worktrees = program.command('worktrees').description("List, release and remove agents' worktrees")
-  add(worktrees, 'list', 'Print each with its owner, age, size and unpushed work', 'listWorktrees').option(...repo)
+  add(
+    worktrees,
+    'list',
+    'Print each with its owner and unpushed work, and the owners of pushed branches',
+    'listWorktrees',
+  ).option(...repo)
   add(
     worktrees,
     'release <name>',
     'Free one and its branch, or a pushed branch, from their owner',
     'releaseWorktree',
   ).option(...repo)
-  add(worktrees, 'remove <name>', 'Remove one and keep its branch; undo brings it back', 'removeWorktree').option(
+  add(worktrees, 'remove <name>', 'Remove one, but not its branch; undo brings it back', 'removeWorktree').option(
     ...repo,
   )
 

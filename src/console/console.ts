@@ -7,12 +7,15 @@ import type { Limits } from '../http/rate-limit.js'
 import { Refusal, recordRefusal } from '../http/refusal.js'
 import type { Services } from '../http/services.js'
 import type { Desk } from '../oversight/desk.js'
-import { fieldOf, requireOwnForm } from './forms.js'
+import { fieldOf, isCurrentForm } from './forms.js'
+import { noteInterruption, wayBack } from './interrupted.js'
 import { ROOT, to } from './links.js'
+import { Outcomes } from './outcomes.js'
 import { serveActivity } from './pages/activity.js'
 import { serveApprovals } from './pages/approvals.js'
 import { serveRepositories } from './pages/repositories.js'
 import { serveSignIn } from './pages/sign-in.js'
+import { serveTasks } from './pages/tasks.js'
 import { FILES, render } from './render.js'
 import { SignIns } from './sign-ins.js'
 
@@ -52,19 +55,27 @@ export async function serveConsole(
   desk: Desk,
 ): Promise<void> {
   const signIns = new SignIns(services)
+  const outcomes = new Outcomes(services.store)
 
   async function signedInPages(pages: FastifyInstance): Promise<void> {
     // After the body has arrived, so that the rights are those of the moment at which the page acts.
     pages.addHook('preHandler', async (request, reply) => {
       const principal = await signIns.principalOf(request)
-      if (!principal) return reply.redirect(to('/sign-in', { next: request.method === 'GET' && request.url }), 303)
+      if (request.method === 'POST' && !(isCurrentForm(request) && principal)) {
+        const next = await wayBack(request, services.store, limits)
+        return reply.redirect(principal ? next : to('/sign-in', { next }), 303)
+      }
+      if (!principal) return reply.redirect(to('/sign-in', { next: request.url }), 303)
       request.principal = principal
+      await noteInterruption(request, services.store)
       return limits.countCalls(request, 1)
     })
     pages.get('/', (_, reply) => reply.redirect(to('/approvals'), 303))
-    serveApprovals(pages, desk)
-    serveActivity(pages, desk)
-    serveRepositories(pages, desk)
+    outcomes.serve(pages)
+    serveApprovals(pages, desk, outcomes)
+    serveTasks(pages, desk)
+    serveActivity(pages, desk, outcomes)
+    serveRepositories(pages, desk, outcomes)
     pages.get('/*', () => {
       throw new GatewayError('not_found', 'The console has no page at this address. Check the link.')
     })
@@ -83,9 +94,6 @@ export async function serveConsole(
       route.config = { ...route.config, isPage: true }
     })
     pages.addHook('onRequest', async (_, reply) => void reply.headers(HEADERS))
-    pages.addHook('preHandler', async (request) => {
-      if (request.method === 'POST') requireOwnForm(request)
-    })
     pages.setErrorHandler((error: FastifyError, request, reply) => {
       const { status, code, message, headers } = refusalOf(error)
       // The pipeline has left a record of its own failures.

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import type { FastifyReply, FastifyRequest } from 'fastify'
 
-/** `visit` is the browser's secret, before and after it signs in. `attempt` lasts for one trip to the provider. */
-type Kind = 'visit' | 'attempt'
+/** `visit` is the browser's secret, before and after it signs in. An `attempt` lasts for one tab's trip to the provider. */
+type Kind = 'visit' | `attempt-${string}`
 
 declare module 'fastify' {
   interface FastifyInstance {

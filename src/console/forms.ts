@@ -4,6 +4,7 @@ import type { Client } from '../gateway/call.js'
 import { queryValue } from '../http/client.js'
 import { Refusal } from '../http/refusal.js'
 import { readCookie } from './cookies.js'
+import { to } from './links.js'
 
 export const visitorOf = ({ principal, ip }: FastifyRequest): Client => ({ principal, address: ip })
 
@@ -19,6 +20,8 @@ export function requiredField(request: FastifyRequest, name: string): string {
   return value
 }
 
+export const reasonOf = (request: FastifyRequest): string => fieldOf(request, 'reason')?.replaceAll('\r\n', '\n') ?? ''
+
 export function pageOf(request: FastifyRequest): number {
   const page = fieldOf(request, 'page') ?? '1'
   if (/^[1-9]\d{0,3}$/.test(page)) return Number(page)
@@ -31,11 +34,19 @@ export function formKey(request: FastifyRequest): string | undefined {
   return secret && createHmac('sha256', secret).update('form').digest('base64url')
 }
 
-export function requireOwnForm(request: FastifyRequest): void {
+/**
+ * Whether a form has the key of the browser's present secret. One of the console's own pages can have an old key, as
+ * when another tab has signed in since. Any other form is refused.
+ */
+export function isCurrentForm(request: FastifyRequest): boolean {
+  const { headers, body } = request
   const [wanted, given] = [Buffer.from(formKey(request) ?? ''), Buffer.from(fieldOf(request, 'form_key') ?? '')]
-  const isOwn = wanted.length > 0 && wanted.length === given.length && timingSafeEqual(wanted, given)
-  const isFromHere = (request.headers['sec-fetch-site'] ?? 'same-origin') === 'same-origin'
-  if (isOwn && isFromHere && request.body instanceof URLSearchParams) return
+  const hasKey = wanted.length > 0 && wanted.length === given.length && timingSafeEqual(wanted, given)
+  const site = headers['sec-fetch-site']
+  // Without TLS, a browser names only the origin.
+  const isOwnPage = site === 'same-origin' || headers.origin === `http://${headers.host}`
+  const isPlausible = hasKey || isOwnPage || request.routeOptions.url === to('/sign-in')
+  if ((site ?? 'same-origin') === 'same-origin' && body instanceof URLSearchParams && isPlausible) return hasKey
   throw new Refusal(
     403,
     'forbidden_request',

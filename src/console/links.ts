@@ -12,3 +12,12 @@ export function to(path: string, query: Query = {}): string {
 export function ownPage(address: string | undefined): string {
   return address && /^\/console\/[\w/-]*(\?[!-~]{0,2000})?$/.test(address) ? address : to('/approvals')
 }
+
+/** An address of the console's with these parameters changed. */
+export function withQuery(address: string, changes: Query): string {
+  const { pathname, searchParams } = new URL(address, 'http://console')
+  return to(pathname.slice(ROOT.length), { ...Object.fromEntries(searchParams), ...changes })
+}
+
+export const toWrite = ({ id, repository }: { id: string; repository: string }): string =>
+  to(`/activity/${id}`, { repository })

@@ -10,5 +10,6 @@ export interface GateContext extends CheckContext {
   repo: Repository
   caller: Actor
   settings: CheckContext['settings'] & { approvalSeconds: number }
+  redact(text: string): string
   onApproval(approval: Approval, isNew?: boolean): void
 }

@@ -10,6 +10,7 @@ import { keepAlive } from '../journal/keep.js'
 import type { Operation } from '../journal/operation.js'
 import { readRef } from '../journal/present.js'
 import { applyChanges } from '../journal/steps.js'
+import { noteRefusals } from '../journal/stories.js'
 import { patternProblem } from '../writes/permission.js'
 import type { Plan } from '../writes/plan.js'
 import { closeOvertaken } from './approval.js'
@@ -68,6 +69,7 @@ export async function planSending(
     async prepare() {
       brought = await workOutBrought(repo, remote, shipment)
       verdicts = await judge(brought, context, resumed)
+      await recordRefusals(context, name, verdicts)
       requireAny({ fates: verdicts.filter((verdict) => verdict.kind !== 'cleared'), messages: [] }, verdicts.length)
     },
     async apply(operation) {
@@ -93,11 +95,33 @@ export async function planSending(
         if (answer?.kind === 'accepted') return { kind: 'sent', update, summary: answer.summary }
         return { kind: 'refused', update, refusal: refusalIn(name, update, answer) as Refusal }
       })
+      const declined = fates.filter(({ update }) => answers.has(update.ref))
+      await recordRefusals(context, name, declined, messages)
       requireAny({ fates, messages }, fates.length)
       await noteArrival(context, brought, fates, operation)
       return { fates, messages, urls: remote.urls.map(withoutCredentials) }
     },
   }
+}
+
+/** For the story of each branch. A request for approval is on record already. */
+async function recordRefusals(
+  { repo, caller, name: tool, redact }: GateContext,
+  remote: string,
+  outcomes: (Verdict | Fate)[],
+  messages: string[] = [],
+): Promise<void> {
+  const refused = outcomes.flatMap((outcome) => {
+    if (outcome.kind !== 'refused' || outcome.refusal.code.startsWith('approval_')) return []
+    const { update, refusal } = outcome
+    const text = redact([...messages.map((line) => `remote: ${line}`), refusal.text].join('\n'))
+    const ref = redact(update.ref)
+    return { principal: caller.principal, tool, remote, ref, commit: update.after, rule: refusal.rule, text }
+  })
+  if (refused.length === 0) return
+  await noteRefusals(repo, refused).catch(() => {
+    // The caller must hear of the refusal, even when the disk is full.
+  })
 }
 
 function requireAny(sending: Sending, refs: number): void {

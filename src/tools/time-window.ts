@@ -4,7 +4,8 @@ import { readCommit } from '../git/log.js'
 import { listRefs } from '../git/refs.js'
 import type { Repository } from '../git/repository/repository.js'
 import { headCommit, resolveCommit } from '../git/revisions.js'
-import { type Moment, parseTime } from '../time.js'
+import type { Moment } from '../time.js'
+import { endOf, parseTime, reversedWindow } from './times/parse.js'
 
 export interface ResolvedTime extends Moment {
   /** The commit or reflog entry that gave the time. */
@@ -14,9 +15,13 @@ export interface ResolvedTime extends Moment {
 export const REFLOG_DEPTH = 20_000
 
 /** Any time argument, those that only the repository can answer included. */
-export async function resolveTime(repo: Repository, expression: string): Promise<ResolvedTime> {
+export async function resolveTime(repo: Repository | undefined, expression: string): Promise<ResolvedTime> {
   const parsed = parseTime(expression)
   if ('start' in parsed) return parsed
+  if (!repo) {
+    const text = `'${expression}' differs between repositories. Name one, or give a time such as yesterday.`
+    throw new GatewayError('invalid_value', text)
+  }
   if ('revision' in parsed) return commitTime(repo, parsed.revision, 'git_revision', 0.95)
   const { action, count } = parsed
   const entries = await readReflogs(repo, await refsThatRecord(repo, action), REFLOG_DEPTH)
@@ -39,9 +44,9 @@ export async function resolveTime(repo: Repository, expression: string): Promise
   )
 }
 
-/** The bounds that two optional time arguments give. A period such as `yesterday` counts to its end in `until`. */
+/** The window of two optional time arguments, for tools, commands and pages. A date or a period counts whole in `until`. */
 export async function resolveBounds(
-  repo: Repository,
+  repo: Repository | undefined,
   since: string | undefined,
   until: string | undefined,
 ): Promise<{
@@ -53,10 +58,8 @@ export async function resolveBounds(
   const from = since === undefined ? undefined : await resolveTime(repo, since)
   const to = until === undefined ? undefined : await resolveTime(repo, until)
   // `since: yesterday` runs on to now, but `since: A..B` names its own end.
-  const end = to ? (to.end ?? to.start) : from?.resolvedFrom === 'iso_absolute' ? from.end : undefined
-  if (from && end !== undefined && from.start > end) {
-    throw new GatewayError('invalid_value', `The window is reversed: '${since}' is later than '${until}'.`)
-  }
+  const end = to ? endOf(to) : from?.isRange ? from.end : undefined
+  if (from && end !== undefined && from.start > end) throw reversedWindow(since, until)
   return { since: from?.start, until: end, from, to }
 }
 

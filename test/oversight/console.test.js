@@ -1,10 +1,12 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
 import { cli, startTeam } from '../team/team.js'
 import { commitFile, startManaged, upstream, web } from '../upkeep/clones.js'
 import { guardedTeam, request, WORKFLOW } from './guarded.js'
-import { Visitor } from './visitor.js'
+import { textOf, Visitor } from './visitor.js'
 
 const other = TestRepository.create({ 'a.txt': 'a\n' })
 const team = await guardedTeam(t, {
@@ -97,6 +99,7 @@ t.test('a large diff is paged, and every line is on a page', async (t) => {
   const pages = await Promise.all([1, 2].map((page) => lead.get(`/approvals/${id}?page=${page}`)))
   t.match(pages[0].text, 'Page 1 of 2')
   t.equal(pages.flatMap(({ text }) => text.match(/(?<=<td>)line \d+/g)).join('\n'), long.trimEnd())
+  t.match((await lead.follow(lead.get(`/approvals/${id}?page=99`))).text, 'Page 2 of 2')
   t.equal((await lead.get(`/approvals/${id}?page=x`)).status, 400)
 })
 
@@ -125,6 +128,19 @@ t.test("a write's diff is redacted, and a person sees only the repositories of t
   t.same([(await undo(lead)).status, (await undo(outsider)).status, team.repo.read('a.txt')], [403, 404, 'clean\n'])
   t.match(await viewer.get('/activity?since=whenever'), { status: 400, text: /<form class="filter"[\s\S]*Cannot read/ })
   t.match((await viewer.get('/activity?principal=nobody')).text, 'No write matches')
+})
+
+t.test('a push that fails after its approval is explained in words', async (t) => {
+  team.branch('release/2')
+  const failing = await request(agent, 'release/2')
+  const hook = join(team.host.bare.path, 'hooks/pre-receive')
+  mkdirSync(dirname(hook), { recursive: true })
+  writeFileSync(hook, '#!/bin/sh\necho The branch is frozen.\nexit 1\n', { mode: 0o755 })
+  t.teardown(() => rmSync(hook))
+  const { text } = await lead.follow((await lead.openApproval(failing))())
+  t.match(textOf(text), /was not sent. The remote refused the push. It said: .* What git printed .*remote rejected/)
+  t.notMatch(await lead.read('/approvals'), 'remote rejected')
+  t.match(await lead.read('/task?repository=api&branch=release/2'), 'It said: The branch is frozen.')
 })
 
 t.test('disabling a principal, revoking its token or taking its oversight ends its sign-in at once', async (t) => {
@@ -156,6 +172,6 @@ t.test('a resync says what it will do, and does only that', async (t) => {
   await commitFile(ann, web, 'unseen.txt')
   t.equal((await admin.post('/resync', outdated)).status, 409)
   t.not(clone.head, tip)
-  t.match(await admin.post('/resync', await admin.form(page, '/resync')), { status: 200, text: 'has caught up' })
+  t.match(await admin.confirm(page), { status: 200, text: 'what origin had at the last fetch' })
   t.equal(clone.head, tip)
 })

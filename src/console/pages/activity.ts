@@ -1,38 +1,35 @@
 import type { FastifyInstance } from 'fastify'
-import { GatewayError } from '../../errors.js'
 import type { Desk } from '../../oversight/desk.js'
 import { fieldOf, pageOf, requiredField, visitorOf } from '../forms.js'
-import { to } from '../links.js'
+import { to, toWrite } from '../links.js'
+import type { Outcomes } from '../outcomes.js'
 import { render } from '../render.js'
+import { filtered } from './filtered.js'
 
 const section = 'activity'
 
 type One = { Params: { id: string } }
 
-export function serveActivity(pages: FastifyInstance, desk: Desk): void {
+export function serveActivity(pages: FastifyInstance, desk: Desk, outcomes: Outcomes): void {
   pages.get('/activity', async (request, reply) => {
-    const field = (name: string): string | undefined => fieldOf(request, name)?.trim() || undefined
-    const filter = {
-      ...{ principal: field('principal'), repository: field('repository') },
-      ...{ since: field('since'), until: field('until') },
-    }
-    const view = await desk
-      .ask(visitorOf(request), 'activity', { ...filter, before: field('before') })
-      .catch((error) => {
-        // A mistyped filter is shown beside the form, where it can be mended.
-        if (!(error instanceof GatewayError) || !['invalid_value', 'not_found'].includes(error.code)) throw error
-        reply.code(400)
-        return { writes: [], problem: error.message }
-      })
-    const repositories = desk.repositoryNames(request.principal)
-    return render(reply, 'activity', { title: 'Activity', section, ...view, filter, repositories })
+    const before = fieldOf(request, 'before')
+    const view = await filtered(reply, desk, (filter) =>
+      desk.ask(visitorOf(request), 'activity', { ...filter, before }),
+    )
+    return render(reply, 'activity', { title: 'Activity', section, ...view, before })
   })
 
   pages.get<One>('/activity/:id', async (request, reply) => {
     const [{ id }, repo_path] = [request.params, requiredField(request, 'repository')]
     const view = await desk.ask(visitorOf(request), 'write', { repo_path, id, page: pageOf(request) })
     const mayUndo = desk.allows(request.principal, 'undo', repo_path)
-    return render(reply, 'write', { title: view.write.summary, section, ...view, mayUndo })
+    return render(reply, 'write', {
+      title: view.write.summary,
+      section,
+      ...view,
+      mayUndo,
+      pages: view.diff?.pages ?? 1,
+    })
   })
 
   pages.get<One>('/activity/:id/undo', async (request, reply) => {
@@ -41,7 +38,8 @@ export function serveActivity(pages: FastifyInstance, desk: Desk): void {
       repo_path: repository,
       id: request.params.id,
     })
-    if (undo.obstacle) throw new GatewayError('wrong_state', undo.obstacle)
+    // The write's own page says why not.
+    if (undo.obstacle || !desk.allows(request.principal, 'undo', repository)) return reply.redirect(toWrite(write), 303)
     return render(reply, 'confirm', {
       title: `Undo this write by ${write.principal}?`,
       section,
@@ -50,13 +48,15 @@ export function serveActivity(pages: FastifyInstance, desk: Desk): void {
       button: 'Undo',
       action: to(`/activity/${write.id}/undo`),
       fields: { repository },
-      back: to(`/activity/${write.id}`, { repository }),
+      back: toWrite(write),
     })
   })
 
-  pages.post<One>('/activity/:id/undo', async (request, reply) => {
-    const repository = requiredField(request, 'repository')
-    const done = await desk.ask(visitorOf(request), 'undo', { repo_path: repository, operation_id: request.params.id })
-    return render(reply, 'done', { title: 'The write is undone', section, ...done, repository })
-  })
+  pages.post<One>('/activity/:id/undo', (request, reply) =>
+    outcomes.once(reply, async () => {
+      const [repository, operation_id] = [requiredField(request, 'repository'), request.params.id]
+      const done = await desk.ask(visitorOf(request), 'undo', { repo_path: repository, operation_id })
+      return { title: 'The write is undone', section, ...done, repository }
+    }),
+  )
 }

@@ -1,35 +1,15 @@
 import type { FastifyInstance } from 'fastify'
-import { GatewayError } from '../../errors.js'
-import { count } from '../../output/text.js'
-import type { WorktreeView } from '../../oversight/actions/worktrees.js'
 import type { Desk } from '../../oversight/desk.js'
 import { pageOf, requiredField, visitorOf } from '../forms.js'
 import { to } from '../links.js'
-import { render } from '../render.js'
+import type { Outcomes } from '../outcomes.js'
+import { capital, render } from '../render.js'
 
 const section = 'repositories'
 
-const WORKTREE_CHANGES = {
-  release: {
-    button: 'Release',
-    done: 'The worktree is released',
-    steps: ({ owner }: WorktreeView) => [
-      `Take the worktree and its branch from ${owner ?? 'their owner'}, so that any caller with a grant may write there`,
-      'Leave its files and commits as they are',
-    ],
-  },
-  remove: {
-    button: 'Remove',
-    done: 'The worktree is removed',
-    steps: ({ branch, uncommitted_files }: WorktreeView) => [
-      `Remove its folder${uncommitted_files ? `, which has uncommitted changes in ${count(uncommitted_files, 'file')}` : ''}`,
-      ...(branch ? [`Keep the branch ${branch} with its commits`] : []),
-      'Save a snapshot, so that undo can bring the worktree back',
-    ],
-  },
-}
+const DONE = { release: 'It is released', remove: 'The worktree is removed' }
 
-export function serveRepositories(pages: FastifyInstance, desk: Desk): void {
+export function serveRepositories(pages: FastifyInstance, desk: Desk, outcomes: Outcomes): void {
   pages.get('/repositories', async (request, reply) => {
     const view = await desk.ask(visitorOf(request), 'repositories', { page: pageOf(request) })
     return render(reply, 'repositories', { title: 'Repositories', section, ...view })
@@ -58,35 +38,39 @@ export function serveRepositories(pages: FastifyInstance, desk: Desk): void {
     })
   })
 
-  pages.post('/resync', async (request, reply) => {
-    const [repository, confirmation_id] = [requiredField(request, 'repository'), requiredField(request, 'confirmation')]
-    const done = await desk.ask(visitorOf(request), 'resync', { repo_path: repository, confirmation_id })
-    return render(reply, 'done', { title: 'The clone has caught up', section, ...done, repository })
-  })
+  pages.post('/resync', (request, reply) =>
+    outcomes.once(reply, async () => {
+      const [repository, confirmation_id] = [
+        requiredField(request, 'repository'),
+        requiredField(request, 'confirmation'),
+      ]
+      const done = await desk.ask(visitorOf(request), 'resync', { repo_path: repository, confirmation_id })
+      return { title: 'The checkout is at the last fetch', section, ...done, repository }
+    }),
+  )
 
   for (const change of ['release', 'remove'] as const) {
-    const { button, steps, done: title } = WORKTREE_CHANGES[change]
-
     pages.get(`/worktree/${change}`, async (request, reply) => {
       const [repository, name] = [requiredField(request, 'repository'), requiredField(request, 'name')]
-      const [worktree] = (await desk.ask(visitorOf(request), 'worktrees', { repository, name })).worktrees
-      if (!worktree) throw new GatewayError('not_found', `There is no worktree '${name}' in ${repository}.`)
+      const preview = await desk.ask(visitorOf(request), 'preview', { repo_path: repository, name, change })
       return render(reply, 'confirm', {
-        title: `${button} the worktree ${name}?`,
+        title: change === 'remove' ? `Remove the worktree ${name}?` : `Release ${name}?`,
         section,
         lead: `In ${repository}, the gateway will:`,
-        steps: steps(worktree),
-        button,
+        ...preview,
+        button: capital(change),
         action: to(`/worktree/${change}`),
         fields: { repository, name },
         back: to('/repository', { repository }),
       })
     })
 
-    pages.post(`/worktree/${change}`, async (request, reply) => {
-      const [repository, name] = [requiredField(request, 'repository'), requiredField(request, 'name')]
-      const done = await desk.ask(visitorOf(request), change, { repo_path: repository, name })
-      return render(reply, 'done', { title, section, ...done, repository })
-    })
+    pages.post(`/worktree/${change}`, (request, reply) =>
+      outcomes.once(reply, async () => {
+        const [repository, name] = [requiredField(request, 'repository'), requiredField(request, 'name')]
+        const done = await desk.ask(visitorOf(request), change, { repo_path: repository, name })
+        return { title: DONE[change], section, ...done, repository }
+      }),
+    )
   }
 }

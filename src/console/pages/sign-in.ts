@@ -8,7 +8,8 @@ import type { Limits } from '../../http/rate-limit.js'
 import { Refusal, recordRefusal } from '../../http/refusal.js'
 import type { Services } from '../../http/services.js'
 import { beginVisit, readCookie, writeCookie } from '../cookies.js'
-import { fieldOf } from '../forms.js'
+import { fieldOf, isCurrentForm } from '../forms.js'
+import { wayBack } from '../interrupted.js'
 import { ownPage, to } from '../links.js'
 import { render } from '../render.js'
 import type { SignIns } from '../sign-ins.js'
@@ -30,7 +31,8 @@ export function serveSignIn(pages: FastifyInstance, services: Services, limits: 
     if (!readCookie(reply.request, 'visit')) beginVisit(reply)
     // The attempt's cookie must be set under the name to which the provider returns.
     const singleSignOn = config.accounts?.oidc?.clientId && config.publicUrl + to('/single-sign-on', { next })
-    return render(reply, 'sign-in', { title: 'Sign in', next, problem, singleSignOn })
+    const isResuming = /[?&]resume=/.test(next ?? '')
+    return render(reply, 'sign-in', { title: 'Sign in', next, problem, singleSignOn, isResuming })
   }
 
   /** Goes on to the address that `step` gives. Its refusal is recorded, and shown above the form. */
@@ -75,10 +77,18 @@ export function serveSignIn(pages: FastifyInstance, services: Services, limits: 
     throw new Refusal(404, 'not_found', 'Single sign-on is not set up for the console. Paste a token.')
   }
 
-  pages.get('/sign-in', (request, reply) => showForm(reply, fieldOf(request, 'next')))
-
-  pages.post('/sign-in', (request, reply) => {
+  pages.get('/sign-in', async (request, reply) => {
     const next = fieldOf(request, 'next')
+    return next && (await signIns.principalOf(request)) ? reply.redirect(ownPage(next), 303) : showForm(reply, next)
+  })
+
+  pages.post('/sign-in', async (request, reply) => {
+    const next = fieldOf(request, 'next')
+    if (!isCurrentForm(request)) {
+      // Another tab has signed in or out since this form was shown.
+      if (await signIns.principalOf(request)) return reply.redirect(ownPage(next), 303)
+      return showForm(reply.code(403), next, 'That form was out of date. Sign in again, with cookies allowed.')
+    }
     return follow(reply, next, async () => {
       await signInWithToken(reply, fieldOf(request, 'token')?.trim() ?? '')
       return ownPage(next)
@@ -91,14 +101,14 @@ export function serveSignIn(pages: FastifyInstance, services: Services, limits: 
       const { url, attempt } = await beginAttempt(provider(), callback).catch((error) => {
         throw unreachable(error)
       })
-      writeCookie(reply, 'attempt', String(new URLSearchParams({ ...attempt, next })), ATTEMPT_SECONDS)
+      writeCookie(reply, `attempt-${attempt.state}`, String(new URLSearchParams({ ...attempt, next })), ATTEMPT_SECONDS)
       return url.href
     })
   })
 
   pages.get('/callback', (request, reply) => {
     const attempt = attemptOf(request)
-    writeCookie(reply, 'attempt', '', 0)
+    if (attempt) writeCookie(reply, `attempt-${attempt.state}`, '', 0)
     return follow(reply, attempt?.next, async () => {
       if (!attempt) throw refused('This sign-in took too long, or was begun in another browser. Try again.')
       const [oidc, answer] = [provider(), new URL(callback)]
@@ -112,8 +122,10 @@ export function serveSignIn(pages: FastifyInstance, services: Services, limits: 
     })
   })
 
-  pages.post('/sign-out', async (_, reply) => {
-    await signIns.end(reply)
+  pages.post('/sign-out', async (request, reply) => {
+    if (isCurrentForm(request)) await signIns.end(reply)
+    else if (await signIns.principalOf(request))
+      return reply.redirect(await wayBack(request, services.store, limits), 303)
     return reply.redirect(to('/sign-in'), 303)
   })
 }
@@ -123,6 +135,7 @@ function unreachable(error: unknown): Refusal {
 }
 
 function attemptOf(request: FastifyRequest): (Attempt & { next: string | undefined }) | undefined {
-  const { verifier, state, nonce, next } = Object.fromEntries(new URLSearchParams(readCookie(request, 'attempt')))
+  const cookie = readCookie(request, `attempt-${fieldOf(request, 'state')}`)
+  const { verifier, state, nonce, next } = Object.fromEntries(new URLSearchParams(cookie))
   return verifier && state && nonce ? { verifier, state, nonce, next } : undefined
 }

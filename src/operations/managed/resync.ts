@@ -1,15 +1,17 @@
 import { GatewayError } from '../../errors.js'
+import { lastFetch } from '../../git/fetch.js'
 import { findBranch } from '../../git/refs.js'
 import { sequenceUnderWay } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { following } from '../../journal/following.js'
 import { applyChanges } from '../../journal/steps.js'
+import { localTime } from '../../output/local-time.js'
 import { count, listSome } from '../../output/text.js'
 import { nothingToDo, type Plan } from '../../writes/plan.js'
 import { discardAllInTheWay, forgetting, locallyChangedFiles } from '../committing/discard.js'
 import { planJump } from './catch-up.js'
 import { ORIGIN, unsharedCommits } from './purged.js'
-import { isTakenElsewhere, obstacleTo, type Standing, standingOf } from './standing.js'
+import { isTakenElsewhere, obstacleTo, type Standing, standingOf, whyOutOfTouch } from './standing.js'
 import { departingSubmodules, workInDeparting } from './submodules.js'
 
 /**
@@ -25,7 +27,8 @@ export async function planResync(repo: Repository): Promise<Plan<string>> {
   const upstream = `${ORIGIN}/${branch}`
   if (!tip) throw refusal(`${ORIGIN} has no branch ${branch}`)
   const obstacle = await obstacleTo(repo, standing)
-  if (!obstacle && head === tip && current === branch) return nothingToDo(`The checkout is at ${upstream} already.`)
+  if (!obstacle && head === tip && current === branch)
+    return nothingToDo(`The checkout is at ${upstream} already. ${howFresh(repo)}`)
   if (await isTakenElsewhere(repo, branch)) throw refusal(`${branch} is checked out in another worktree`)
   // No snapshot reaches into a submodule.
   const unsaved = await workInDeparting(repo, await departingSubmodules(repo, tip))
@@ -37,7 +40,8 @@ export async function planResync(repo: Repository): Promise<Plan<string>> {
     ...(obstacle ? [`The checkout is held back: ${obstacle}.`] : []),
     `A resync puts it on ${branch}, at ${upstream} (${tip.slice(0, 12)}).`,
     ...(await describeLosses(repo, standing, changed)),
-    'Untracked files stay unless they are in the way. Undo brings everything back.',
+    howFresh(repo),
+    'Untracked files stay unless they are in the way. Undo brings the work back, on a branch if the checkout has moved on.',
   ].join('\n')
   return {
     ...jump,
@@ -45,16 +49,24 @@ export async function planResync(repo: Repository): Promise<Plan<string>> {
     confirm: { preview, target: tip, args: {} },
     async apply(operation) {
       await discardAllInTheWay(operation, changed)
-      const result = await jump.apply(operation)
+      await jump.apply(operation)
       await applyChanges(
         operation,
         forgetting(operation, () => true),
         'resync',
       )
       await following.update(repo, () => ({ placedOn: branch }))
-      return result
+      return `The checkout is at ${upstream} (${tip.slice(0, 12)}). ${howFresh(repo)}`
     },
   }
+}
+
+/** A resync does not fetch, so it gets only as far as the last fetch did. */
+function howFresh(repo: Repository): string {
+  const fetched = lastFetch(repo)?.toISOString()
+  return (
+    whyOutOfTouch(repo) ?? `That is what ${ORIGIN} had at the last fetch${fetched ? `, at ${localTime(fetched)}` : ''}.`
+  )
 }
 
 const refusal = (cause: string): GatewayError => new GatewayError('wrong_state', `Nothing was done: ${cause}.`)

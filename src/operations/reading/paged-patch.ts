@@ -1,4 +1,4 @@
-import { type PatchLine, patchLines } from '../../git/patch-lines.js'
+import type { PatchLine } from '../../git/patch-lines.js'
 
 export const ROWS_A_PAGE = 800
 /** A longer line takes several rows, so that none is cut and a page stays small. */
@@ -142,48 +142,3 @@ export function rowOf({ kind, raw, signs }: PatchLine): PatchRow {
     text: raw.slice(signs.length).replace(/\n$/, ''),
   }
 }
-
-/** One page of a patch that git printed. `folders` is how many leading folders its names have. */
-export function readPatchPage(
-  patch: AsyncIterable<string>,
-  redactLines: RedactLines,
-  page: number,
-  folders = 1,
-): Promise<PatchPage> {
-  return pagePatch(itemsOf(patch, folders), { page, redactLines })
-}
-
-async function* itemsOf(patch: AsyncIterable<string>, folders: number): AsyncGenerator<PatchItem[]> {
-  let file: FileHeading | undefined
-  let [isGiven, isBinary] = [true, false]
-  for await (const lines of patchLines(patch)) {
-    const items: PatchItem[] = []
-    for (const line of lines) {
-      const row = rowOf(line)
-      const isStart = line.kind === 'header' && row.text.startsWith('diff --git ')
-      // A heading is complete at its first hunk, or at the next file.
-      if (file && !isGiven && (isStart || line.kind !== 'header')) isGiven = items.push(file) > 0
-      if (isStart) {
-        const names = row.text.slice('diff --git '.length)
-        file = {
-          path: unquoted(names.slice(Math.ceil(names.length / 2)))
-            .split('/')
-            .slice(folders)
-            .join('/'),
-          facts: [],
-        }
-        ;[isGiven, isBinary] = [false, false]
-      } else if (!file || isBinary) continue
-      else if (line.kind !== 'header') {
-        isBinary = row.text.includes('\0')
-        if (isBinary) file.facts.push('binary, not shown')
-        else items.push(row)
-      } else if (row.text.startsWith('rename to ')) file.path = unquoted(row.text.slice('rename to '.length))
-      else if (!/^(index|similarity|---|\+\+\+) /.test(row.text)) file.facts.push(row.text)
-    }
-    yield items
-  }
-  if (file && !isGiven) yield [file]
-}
-
-const unquoted = (name: string): string => name.replace(/^"(.*)"$/, '$1')

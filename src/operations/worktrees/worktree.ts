@@ -144,7 +144,7 @@ export async function planWorktreeRemoval(
   const listed = (await listWorktrees(repo)).find((candidate) => candidate.path === path)
   const owner = readOwners(repo).get(`worktree/${name}`)
   if (!listed && !owner) throw new GatewayError('not_found', `worktree not found: ${name}`)
-  if (!owner)
+  if (!owner && !caller.overridesOwners)
     throw new GatewayError(
       'not_owner',
       `No session created the worktree '${name}', nor any other caller, so this tool leaves it alone.`,
@@ -162,7 +162,7 @@ export async function planWorktreeRemoval(
       const folders = [path, ...adminFolders(repo, path)].filter((folder) => entryAt(folder))
       const changes = [
         ...folders.map((folder) => folderChange(repo, folder, false)),
-        ownerChange(repo, `worktree/${name}`, null),
+        ...(owner ? [ownerChange(repo, `worktree/${name}`, null)] : []),
       ]
       await applyChanges(operation, changes, 'worktree')
       return changed

@@ -1,8 +1,6 @@
-import { resolve } from 'node:path'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
 import type { Repository } from '../../git/repository/repository.js'
-import { describeThing, ofKind } from '../../journal/changes.js'
 import {
   changedAnything,
   idPrefix,
@@ -11,99 +9,47 @@ import {
   readOperation,
   readOperations,
 } from '../../journal/operation-log.js'
-import { planUndo } from '../../operations/committing/undo.js'
-import { readPatchPage } from '../../operations/reading/paged-patch.js'
 import { readWriteDiff } from '../../operations/reading/write-diff.js'
-import { count, listSome, oneLine } from '../../output/text.js'
-import { parseTime } from '../../time.js'
-import type { ToolContext } from '../../tools/context.js'
 import { optionalCount, optionalText, RepoPath, text } from '../../tools/schemas.js'
-import { effectsOf } from '../../tools/undo/describe.js'
 import { undoOperation } from '../../tools/undo/undo-operation.js'
-import { labelOf, worktreeName } from '../../writes/ownership.js'
 import { defineAction } from './define.js'
-import { fromEach, nameOf, PageNumber, RepositoryFilter } from './shared.js'
-
-const MOST_STEPS = 40
-
-export type WriteView = ReturnType<typeof viewOf>
-
-function viewOf(repo: Repository, record: OperationRecord) {
-  const { id, time, principal, session, tool, status, undoes, approval, worktree, top } = record
-  return {
-    ...{ id, time, repository: nameOf(repo), principal, session: session && labelOf(record), tool, status },
-    worktree: worktreeName(repo, resolve(repo.layout.commonDir, worktree ?? top)) || undefined,
-    summary: summaryOf(record),
-    ...effectsOf(record),
-    approval,
-    undoes,
-  }
-}
-
-const short = (value: string): string =>
-  value.replace(/^ref: refs\/heads\//, '').replace(/^([0-9a-f]{8})[0-9a-f]{32,}$/, '$1')
-const shortRef = (name: string): string => name.replace(/^refs\/(heads\/|remotes\/)?/, '')
-
-function describeMove(name: string, before: string | null, after: string | null): string {
-  if (after === null) return `deleted ${name}`
-  return before === null ? `created ${name} at ${short(after)}` : `${name} ${short(before)} → ${short(after)}`
-}
-
-/** Its effects on one line. */
-function summaryOf(record: OperationRecord): string {
-  const { refs, refs_changed, files, files_changed, remote } = effectsOf(record)
-  if (record.merged) return `merged #${record.merged.number} into ${shortRef(record.merged.ref)}`
-  if (remote) return describeMove(`${remote.name}/${shortRef(remote.ref)}`, remote.before, remote.after)
-  const owners = ofKind(record.changes, 'owner').filter(({ name }) => name.startsWith('worktree/'))
-  const staged = ofKind(record.changes, 'entry').length
-  const parts = [
-    ...owners.map(
-      ({ name, after }) => `${after?.released ? 'released' : after ? 'took' : 'removed'} ${name.replace('/', ' ')}`,
-    ),
-    ...refs.slice(0, 2).map(({ name, before, after }) => describeMove(shortRef(name), before, after)),
-    ...(refs_changed > 2 ? [count(refs_changed - 2, 'more ref')] : []),
-    ...(files_changed > 2 ? [count(files_changed, 'file')] : files.map(oneLine)),
-  ]
-  return parts.join(', ') || (staged > 0 ? `${count(staged, 'file')} in the index` : 'no change')
-}
-
-function startOf(expression: string): string {
-  const moment = parseTime(expression)
-  if ('start' in moment) return idPrefix(moment.start * 1000)
-  throw new GatewayError(
-    'invalid_value',
-    `'${expression}' differs between repositories. Give a time such as yesterday.`,
-  )
-}
+import { FILTER, fromEach, nameOf, PageNumber, windowOf } from './shared.js'
+import { previewUndo, rescueOr } from './undo-preview.js'
+import { operationsFrom, undosAmong, viewOfWrite } from './write-view.js'
 
 /** List the writes of all repositories, newest first. Scheduled fetches show only under their principal. */
 export const listActivity = defineAction({
   effect: 'read',
   oversight: 'view',
   input: Type.Object({
-    repository: RepositoryFilter,
-    principal: optionalText('Only its writes'),
-    since: optionalText('Such as yesterday'),
-    until: optionalText('Such as today'),
+    ...FILTER,
     before: optionalText('Only those older than this operation'),
     id: optionalText('Only this operation'),
     limit: optionalCount('Default 50', 100_000, 1),
   }),
-  async run({ repository, principal, since, until, before, id: only, limit = 50 }, context) {
-    const [first, ends] = [since ? startOf(since) : '', [until && startOf(until), before]]
-    const isInWindow = (id: string): boolean => id >= first && ends.every((end) => !end || id < end)
+  async run({ before, id: only, limit = 50, ...filter }, context) {
+    const { repository, principal } = filter
+    const { window, first, next } = await windowOf(context, filter)
+    const [lowest, ends] = [idPrefix(first), [next && idPrefix(next), before]]
+    const isInWindow = (id: string): boolean => id >= lowest && ends.every((end) => !end || id < end)
     const isWanted = (record: OperationRecord): boolean =>
       principal === undefined ? only !== undefined || record.tool !== 'task:fetch' : record.principal === principal
     const found = await fromEach(context, { only: repository, folder: 'mcp-gateway/operations' }, (repo) => {
-      const writes: WriteView[] = []
+      const writes: { repo: Repository; record: OperationRecord }[] = []
       for (const id of only === undefined ? listOperationIds(repo).filter(isInWindow) : [only]) {
         const record = readOperation(repo, id)
-        if (record && isWanted(record) && writes.push(viewOf(repo, record)) > limit) break
+        if (record && isWanted(record) && writes.push({ repo, record }) > limit) break
       }
       return writes
     })
-    found.sort((a, b) => b.id.localeCompare(a.id))
-    return { writes: found.slice(0, limit), has_more: found.length > limit }
+    const shown = found.sort((a, b) => (a.record.id < b.record.id ? 1 : -1)).slice(0, limit)
+    const oldest = new Map(shown.map(({ repo, record }) => [repo, record.id]))
+    const undos = new Map([...oldest].flatMap(([repo, id]) => [...undosAmong(operationsFrom(repo, id))]))
+    return {
+      writes: shown.map(({ repo, record }) => viewOfWrite(repo, record, undos.get(record.id))),
+      has_more: found.length > limit,
+      window,
+    }
   },
 })
 
@@ -126,40 +72,6 @@ function requireOperation(repo: Repository, id: string | undefined): OperationRe
   throw new GatewayError('not_found', `There is ${missing} in ${nameOf(repo)}.`)
 }
 
-/** What undoing it would do, a sentence for each thing, or why it cannot be undone. */
-async function previewUndo(
-  { repo, caller, settings }: ToolContext,
-  record: OperationRecord,
-): Promise<{ steps: string[]; obstacle?: string }> {
-  try {
-    await planUndo(repo, record, { ...caller, overridesOwners: true }, settings.snapshotSeconds)
-  } catch (error) {
-    repo.context.control.throwIfStopped()
-    if (error instanceof GatewayError) return { steps: [], obstacle: error.message }
-    throw error
-  }
-  const steps = record.changes.flatMap((change) => {
-    const { kind, name, before, after } = change
-    if (kind === 'entry' || kind === 'state' || (kind === 'folder' && name !== record.worktree)) return []
-    if (kind === 'ref') return before ? `Move ${shortRef(name)} back to ${short(before)}` : `Delete ${shortRef(name)}`
-    if (kind === 'file') return `${before ? (after ? 'Restore' : 'Bring back') : 'Delete'} ${oneLine(name)}`
-    if (kind === 'folder')
-      return `${before ? 'Bring back' : 'Remove'} the worktree ${resolve(repo.layout.commonDir, name)}`
-    if (kind === 'owner') return before ? `Give ${name.replace('/', ' ')} back to ${before.principal}` : []
-    return `${before ? 'Restore' : 'Remove'} the ${kind === 'config' ? 'settings of the branch' : kind} ${name}`
-  })
-  const staged = ofKind(record.changes, 'entry').length
-  return {
-    steps: [
-      ...steps.slice(0, MOST_STEPS),
-      ...(steps.length > MOST_STEPS ? [`Take back ${count(steps.length - MOST_STEPS, 'more change')}`] : []),
-      ...(staged > 0 || record.indexInSnapshot ? ['Restore what was staged'] : []),
-      ...(ofKind(record.changes, 'state').length > 0 ? ['Restore the state of the merge or rebase'] : []),
-      ...(record.unclaimed.length > 0 ? [`Leave alone ${listSome(record.unclaimed.map(describeThing))}`] : []),
-    ],
-  }
-}
-
 /** Show one write, or the latest that stands, with what undo would do. With page, also its diff. */
 export const showWrite = defineAction({
   effect: 'read',
@@ -168,10 +80,12 @@ export const showWrite = defineAction({
   async run({ id, page }, context) {
     const { repo, redactLines } = context
     const record = requireOperation(repo, id)
-    const diff = page
-      ? await readWriteDiff(repo, record, (patch, folders) => readPatchPage(patch, redactLines, page, folders))
-      : undefined
-    return { write: viewOf(repo, record), undo: await previewUndo(context, record), diff }
+    const later = operationsFrom(repo, record.id)
+    return {
+      write: viewOfWrite(repo, record, undosAmong(later).get(record.id)),
+      undo: await previewUndo(context, record, later),
+      diff: page ? await readWriteDiff(repo, record, { page, redactLines }) : undefined,
+    }
   },
 })
 
@@ -181,5 +95,8 @@ export const undoWrite = defineAction({
   oversight: 'admin',
   input: Type.Object({ repo_path: RepoPath, operation_id: text("The operation's id") }),
   worktree: undoOperation.worktree,
-  run: undoOperation.run,
+  run: (args, context) =>
+    undoOperation
+      .run(args, context)
+      .catch((error) => rescueOr(context.repo, readOperation(context.repo, args.operation_id), error)),
 })

@@ -8,9 +8,10 @@ import type { Repository } from '../../git/repository/repository.js'
 import { emptyTree, findCommit } from '../../git/revisions.js'
 import { readTag } from '../../git/tag.js'
 import type { Approval } from '../../journal/approvals.js'
-import { pagePatch } from '../../operations/reading/paged-patch.js'
+import { type PatchItem, pagePatch } from '../../operations/reading/paged-patch.js'
 import { wholeChange } from '../../operations/reading/whole-change.js'
 import { keepVerbatim } from '../../output/verbatim.js'
+import { parseRawDate } from '../../time.js'
 import { optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { Id, requireApproval, viewOf } from './approvals.js'
 import { defineAction } from './define.js'
@@ -23,19 +24,36 @@ export interface CommitView {
   parents: string[]
   author: string
   date: string
+  committed: string
   subject: string
   message: string
 }
 
-async function pageOfCommits(repo: Repository, ids: string[], page: number): Promise<CommitView[]> {
-  // A list that fits on one page stands on every page of the diff.
-  const start = ids.length > COMMITS_A_PAGE ? (page - 1) * COMMITS_A_PAGE : 0
+export async function viewCommits(repo: Repository, ids: string[]): Promise<CommitView[]> {
   const views: CommitView[] = []
-  for await (const batch of streamListed(repo, ids.slice(start, start + COMMITS_A_PAGE))) {
-    for (const { id, parents, authorName: author, authorDate: date, subject, message } of batch)
-      views.push({ id, parents: parents.split(' ').filter(Boolean), author, date, subject, message: message.trimEnd() })
+  for await (const batch of streamListed(repo, ids)) {
+    for (const { id, parents, authorName, authorDate, committerTime, subject, message } of batch)
+      views.push({
+        id,
+        parents: parents.split(' ').filter(Boolean),
+        author: authorName,
+        date: authorDate,
+        committed: new Date(1000 * parseRawDate(committerTime).time).toISOString(),
+        subject,
+        message: message.trimEnd(),
+      })
   }
   return views
+}
+
+function pageOfCommits(repo: Repository, ids: string[], page: number): Promise<CommitView[]> {
+  // A list that fits on one page stands on every page of the diff.
+  const start = ids.length > COMMITS_A_PAGE ? (page - 1) * COMMITS_A_PAGE : 0
+  return viewCommits(repo, ids.slice(start, start + COMMITS_A_PAGE))
+}
+
+export async function commitChange(repo: Repository, commit: string): Promise<AsyncGenerator<PatchItem[]>> {
+  return wholeChange(repo, (await findCommit(repo, `${commit}^`)) ?? emptyTree(repo), commit)
 }
 
 /** The annotated tags between a ref and its commit, as git stores them. */
@@ -76,10 +94,11 @@ export const showApproval = defineAction({
     ]
     if (chosen !== undefined && !ids.includes(chosen))
       throw new GatewayError('not_found', 'That commit is not part of this approval.')
-    const from = (chosen ? await findCommit(repo, `${chosen}^`) : approval.bases[0]) ?? emptyTree(repo)
-    const paging = { page, redactLines, isComplete: true, showsAdded: may_decide }
-    const diff =
-      isKept && head ? await pagePatch(wholeChange(repo, from, chosen ?? head, chosen ? [] : ids), paging) : undefined
+    const whole = isKept && head && wholeChange(repo, approval.bases[0] ?? emptyTree(repo), head, ids)
+    const change = chosen ? await commitChange(repo, chosen) : whole
+    const diff = change
+      ? await pagePatch(change, { page, redactLines, isComplete: true, showsAdded: may_decide })
+      : undefined
     const pages = Math.max(
       diff?.pages ?? 1,
       ...[ids, droppedIds].map(({ length }) => Math.ceil(length / COMMITS_A_PAGE)),

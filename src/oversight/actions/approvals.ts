@@ -18,6 +18,7 @@ import { defineJob } from '../../tools/job.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
 import { labelOf } from '../../writes/ownership.js'
 import { defineAction } from './define.js'
+import { plainFailure } from './failures.js'
 import { fromEach, nameOf, RepositoryFilter } from './shared.js'
 
 const OPEN: ApprovalState[] = ['pending', 'approved', 'sending']
@@ -27,12 +28,13 @@ export type ApprovalView = ReturnType<typeof viewOf>
 
 export function viewOf(repo: Repository, approval: Approval) {
   const { id, requester, decision, action, remote, ref, commit, tip, pull, reasons, requested, expires } = approval
+  const { problem, detail } = approval.problem === undefined ? {} : plainFailure(approval.problem)
   return {
     id,
     repository: nameOf(repo),
     status: stateOf(approval),
     summary: describeRequest(approval),
-    state: describeState(approval),
+    state: describeState({ ...approval, problem }),
     principal: requester.principal,
     session: requester.session && labelOf(requester),
     token_id: requester.tokenId,
@@ -42,7 +44,8 @@ export function viewOf(repo: Repository, approval: Approval) {
     decided_by: decision?.by,
     decided: decision?.time,
     reason: decision?.reason,
-    problem: approval.problem,
+    problem,
+    detail,
     successor: approval.successor,
     along: approval.along,
     binding: bindingOf(approval),

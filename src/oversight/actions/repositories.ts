@@ -4,20 +4,24 @@ import { lastFetch } from '../../git/fetch.js'
 import { readCommit } from '../../git/log.js'
 import { currentBranch } from '../../git/refs.js'
 import { headCommit } from '../../git/revisions.js'
+import { FileTally } from '../../history/file-tally.js'
 import { readHistory } from '../../history/history.js'
 import { planResync } from '../../operations/managed/resync.js'
 import { whyBehind, whyOutOfTouch } from '../../operations/managed/standing.js'
+import { generatedFiles } from '../../operations/reading/generated-files.js'
+import { listSome } from '../../output/text.js'
 import { measureUpkeep } from '../../repositories/tasks/measure-upkeep.js'
 import { toSeconds } from '../../time.js'
 import type { ToolContext } from '../../tools/context.js'
-import { codeHotspots } from '../../tools/insights/code-hotspots.js'
+import { byName } from '../../tools/insights/evidence.js'
 import { optionalCount, RepoPath } from '../../tools/schemas.js'
 import { defineAction } from './define.js'
 import { listRepositories, nameOf } from './shared.js'
-import { worktreesOf } from './worktrees.js'
+import { pushedBranchesOf, worktreesOf } from './worktrees.js'
 
 const A_PAGE = 25
 const WEEKS = 26
+const HOTSPOTS = 10
 const WEEK_SECONDS = 7 * 86_400
 
 const input = Type.Object({ repo_path: RepoPath })
@@ -66,19 +70,28 @@ async function churnOf(context: ToolContext) {
     start: new Date((since + week * WEEK_SECONDS) * 1000).toISOString().slice(0, 10),
     ...{ commits: 0, additions: 0, deletions: 0 },
   }))
-  const history = await readHistory(context, { since, until, namesAt: 'window' })
+  const history = await readHistory(context, { since, until, namesAt: 'head' })
+  for (const { reason } of history.gaps) context.note(reason)
+  const tally = new FileTally()
   await history.forEach(({ time, changes }) => {
     const week = weeks[Math.floor((time - since) / WEEK_SECONDS)]
     if (!week) return
     week.commits++
+    tally.add({ time, changes })
     for (const { additions, deletions } of changes) {
       week.additions += additions
       week.deletions += deletions
     }
   })
-  // The page says once what hotspots leave out.
-  const { files } = await codeHotspots.run({ since: `@${since}`, limit: 10 }, { ...context, note: () => {} })
-  return { weeks, hotspots: files as { file: string; commits: number; additions: number; deletions: number }[] }
+  const ranked = tally.files
+    .filter(({ file }) => history.files.has(file))
+    .sort((a, b) => b.commits - a.commits || byName(a.file, b.file))
+  const generated = await generatedFiles(
+    context.repo,
+    ranked.map(({ file }) => file),
+  )
+  const hotspots = ranked.filter(({ file }) => !generated.has(file)).slice(0, HOTSPOTS)
+  return { weeks, hotspots, generated: listSome([...generated], 3) }
 }
 
 /** Show one repository with its worktrees, churn and hotspots. */
@@ -89,6 +102,7 @@ export const showRepository = defineAction({
   run: async (_, context) => ({
     repository: await factsOf(context),
     worktrees: await worktreesOf(context.repo),
+    pushed: await pushedBranchesOf(context.repo),
     churn: await churnOf(context),
   }),
 })

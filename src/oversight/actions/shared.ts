@@ -5,9 +5,29 @@ import type { Repository } from '../../git/repository/repository.js'
 import { findRepositories, repositoryNamed } from '../../operations/reading/repositories.js'
 import type { ToolContext } from '../../tools/context.js'
 import { optionalCount, optionalText } from '../../tools/schemas.js'
+import { resolveBounds } from '../../tools/time-window.js'
 
 export const RepositoryFilter = optionalText('Only this repository')
 export const PageNumber = optionalCount('Of the diff', 1e6, 1)
+export const FILTER = {
+  repository: RepositoryFilter,
+  principal: optionalText('Only its work'),
+  since: optionalText('Such as yesterday'),
+  until: optionalText('Such as today'),
+}
+
+/** A filter's window: as people are shown it, and from its `first` millisecond to the `next` one after it. */
+export async function windowOf(context: ToolContext, filter: { [Name in keyof typeof FILTER]?: string | undefined }) {
+  const [named] =
+    filter.repository && (filter.since || filter.until) ? listRepositories(context, filter.repository) : []
+  const { since, until } = await resolveBounds(named && (await context.open(named.path)), filter.since, filter.until)
+  const [start, end] = [since, until].map((time) => (time === undefined ? time : new Date(time * 1000).toISOString()))
+  return {
+    window: start || end ? { since: start, until: end } : undefined,
+    first: 1000 * (since ?? 0),
+    next: until === undefined ? undefined : 1000 * (until + 1),
+  }
+}
 
 /** What people call it, which also serves as `repo_path`. */
 export const nameOf = (repo: Repository): string => (repo.isNamed && repo.grant.name) || repo.top
@@ -34,10 +54,18 @@ export async function fromEach<Item>(
       if (!seen.has(repo.layout.commonDir)) items.push(await read(repo))
       seen.add(repo.layout.commonDir)
     } catch (error) {
-      context.git.control.throwIfStopped()
-      if (!(error instanceof GatewayError)) throw error
-      context.note(`${name} is left out: ${error.message}`)
+      leavingOut(context, name)(error)
     }
   }
   return items.flat()
+}
+
+/** Turns the failure of one repository into a note, so that the others still show. */
+export function leavingOut({ git, note }: ToolContext, name: string): (error: unknown) => [] {
+  return (error) => {
+    git.control.throwIfStopped()
+    if (!(error instanceof GatewayError)) throw error
+    note(`${name} is left out: ${error.message}`)
+    return []
+  }
 }

@@ -1,6 +1,7 @@
 import { Type } from 'typebox'
 import { openHosted } from '../../operations/pull-requests/hosted.js'
 import { type Opened, openOrUpdate } from '../../operations/pull-requests/open.js'
+import { rememberPull } from '../../operations/pull-requests/remember.js'
 import { oneLine } from '../../output/text.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, optionalText, RepoPath } from '../schemas.js'
@@ -31,6 +32,9 @@ export const openPullRequest = defineTool({
     const opened = await openOrUpdate(context, await openHosted(context.repo, context.settings.forge), request)
     const { pull } = opened
     context.onPullRequest(pull)
+    await rememberPull(context, pull, opened.before ? undefined : context.caller.principal).catch(() => {
+      // The host has it by now, and the console will learn of it there.
+    })
     const what = `${pull.isDraft ? 'draft ' : ''}pull request #${pull.number}`
     const source = `${pull.branch}${pull.forkId === undefined ? '' : ' of a fork'}`
     return `${verbOf(opened)} ${what}, ${source} into ${pull.base}: ${oneLine(pull.url)}\nHead: ${pull.head}`

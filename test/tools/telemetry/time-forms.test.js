@@ -21,7 +21,8 @@ t.test('dates', async (t) => {
     '@86400': '1970-01-02T00:00:00',
   }
   for (const [form, utc] of Object.entries(forms)) t.equal((await resolve(form)).resolved_since, `${utc}+00:00`, form)
-  t.equal((await resolve('2024-08-01..2024-08-14')).resolved_until, '2024-08-13T18:30:00+00:00')
+  t.equal((await resolve('2024-08-01..2024-08-14')).resolved_until, '2024-08-14T18:29:59+00:00')
+  t.equal((await resolve('2024-08-14', '2024-08-14')).resolved_until, '2024-08-14T18:29:59+00:00')
 })
 
 t.test('durations', async (t) => {

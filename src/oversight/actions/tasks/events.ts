@@ -1,0 +1,101 @@
+import { shortName } from '../../../git/refs.js'
+import type { Repository } from '../../../git/repository/repository.js'
+import { type Approval, readApprovals } from '../../../journal/approvals.js'
+import { ofKind } from '../../../journal/changes.js'
+import { changedAnything, type OperationRecord, readOperations, type Sent } from '../../../journal/operation-log.js'
+import { type KnownPull, knownPulls, type Refused, refusals } from '../../../journal/stories.js'
+import { pushesOf } from '../../../outgoing/owners.js'
+
+export type TaskEvent = { time: string; principal: string } & (
+  | { kind: 'write'; record: OperationRecord }
+  | { kind: 'push'; record: OperationRecord; sent: Sent }
+  | { kind: 'merge'; record: OperationRecord }
+  | { kind: 'refusal'; refusal: Refused }
+  | { kind: 'approval'; approval: Approval }
+  | { kind: 'pull'; pull: KnownPull }
+)
+
+/** All that was done to one branch through the gateway. */
+export interface Task {
+  repo: Repository
+  branch: string
+  /** Oldest first. */
+  events: TaskEvent[]
+  /** Those who worked on it, in the order in which they began. */
+  principals: string[]
+  started: string
+  updated: string
+}
+
+export function eventsOf<Kind extends TaskEvent['kind']>(task: Task, kind: Kind): (TaskEvent & { kind: Kind })[] {
+  return task.events.filter((event): event is TaskEvent & { kind: Kind } => event.kind === kind)
+}
+
+const branchesAmong = (refs: (string | null | undefined)[]): string[] =>
+  refs.flatMap((ref) => (ref?.startsWith('refs/heads/') ? shortName(ref) : []))
+
+/** Reads the journal, and starts no git. */
+export function tasksIn(repo: Repository): Task[] {
+  const byBranch = new Map<string, TaskEvent[]>()
+  const add = (branches: string[], event: TaskEvent): void => {
+    for (const branch of new Set(branches)) byBranch.get(branch)?.push(event) ?? byBranch.set(branch, [event])
+  }
+  const pulls = knownPulls.read(repo).all
+  const pushedAs = new Map<string | null, string>()
+  const branchOfPull = (number: number, head: string | null): string[] =>
+    [pulls.find((pull) => pull.number === number)?.branch ?? pushedAs.get(head) ?? []].flat()
+  const checkedOut = new Map<string, string | undefined>()
+
+  for (const record of [...readOperations(repo)].reverse()) {
+    const { time, principal, merged } = record
+    const branches = branchesOf(record, checkedOut)
+    for (const sent of pushesOf(record)) {
+      add(branchesAmong([sent.ref]), { kind: 'push', time, principal, record, sent })
+      for (const branch of branchesAmong([sent.ref])) pushedAs.set(sent.after, branch)
+    }
+    if (merged) add(branchOfPull(merged.number, merged.head), { kind: 'merge', time, principal, record })
+    else if (!record.pushes && record.tool !== 'task:fetch' && changedAnything(record))
+      add(branches, { kind: 'write', time, principal, record })
+  }
+  for (const approval of readApprovals(repo)) {
+    const { pull, commit, ref, source, requested: time, requester } = approval
+    const branches = pull ? branchOfPull(pull.number, commit) : branchesAmong([ref, source])
+    add(branches, { kind: 'approval', time, principal: requester.principal, approval })
+  }
+  for (const refusal of refusals.read(repo).all)
+    add(branchesAmong([refusal.ref]), { kind: 'refusal', time: refusal.time, principal: refusal.principal, refusal })
+  for (const pull of pulls) add([pull.branch], pullEvent(pull))
+  return [...byBranch].flatMap(([branch, events]) => taskOf(repo, branch, events) ?? [])
+}
+
+export const pullEvent = (pull: KnownPull): TaskEvent => ({ kind: 'pull', time: pull.opened, principal: pull.by, pull })
+
+/** Undefined for a branch that only operators and upkeep have touched. */
+function taskOf(repo: Repository, branch: string, events: TaskEvent[]): Task | undefined {
+  events.sort((a, b) => a.time.localeCompare(b.time))
+  const work = events.filter((event) =>
+    event.kind === 'write' ? !/^(oversight|task):/.test(event.record.tool) : event.kind !== 'pull',
+  )
+  const [first] = work
+  const principals = [...new Set(work.map(({ principal }) => principal))]
+  return first && { repo, branch, events, principals, started: first.time, updated: events.at(-1)?.time ?? first.time }
+}
+
+/** The branches that a local write was about. An edit names none, so `checkedOut` follows each worktree's HEAD. */
+function branchesOf(record: OperationRecord, checkedOut: Map<string, string | undefined>): string[] {
+  const { top, worktree, changes, watched } = record
+  const refs = ofKind([...changes, ...watched], 'ref')
+  const head = refs.find(({ name }) => name === 'HEAD')
+  if (head) checkedOut.set(top, branchesAmong([head.after?.replace('ref: ', '')])[0])
+  const [inWorktree] = branchesAmong(refs.map(({ name }) => name))
+  if (worktree && inWorktree) checkedOut.set(worktree, inWorktree)
+  const moved = branchesAmong(ofKind(changes, 'ref').map(({ name }) => name))
+  const owned = ofKind(changes, 'owner').flatMap(({ name }) => /^(?:branch|pushed\/[^/]+)\/(.*)/s.exec(name)?.[1] ?? [])
+  const isAtWork = worktree !== undefined || ofKind(changes, 'file', 'entry').length > 0
+  return [...moved, ...owned, ...[(isAtWork && checkedOut.get(worktree ?? top)) || []].flat()]
+}
+
+/** How a write moved a local branch. */
+export function moveOf({ changes }: OperationRecord, branch: string) {
+  return ofKind(changes, 'ref').find(({ name }) => name === `refs/heads/${branch}`)
+}
