@@ -115,10 +115,10 @@ t.test('the index stays within max_cache_bytes, and git searches the rest', asyn
 
 t.test('a fill that its deadline stops keeps its work and goes on', async (t) => {
   const once = join(tempFolder(), 'once')
-  // The first git of the fill prints half of its output and hangs.
+  // The first git of the fill prints the start of its output and hangs.
   const own = await start(
     t,
-    ['--transfer-timeout', '2'],
+    ['--transfer-timeout', '8'],
     `case "$*" in *-G*) ;; *--unified=1*) if mkdir '${once}' 2>/dev/null; then git "$@" | head -c 3000; sleep 60; fi;; esac`,
   )
   const repo = importCommits(own.newRepo(), history(40, 20))
