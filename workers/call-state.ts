@@ -2,6 +2,7 @@ import { parentPort, workerData } from 'node:worker_threads'
 import { historyCache } from '../src/files/cache-size.js'
 import { allowLazyFetch } from '../src/git/lazy-fetch.js'
 import { Control } from '../src/git/process/control.js'
+import { neverUsePosixSpawn } from '../src/git/process/posix-spawn.js'
 import { openRepository } from '../src/git/repository/open.js'
 import type { GitContext, Repository } from '../src/git/repository/repository.js'
 import { type Approval, stateOf } from '../src/journal/approvals.js'
@@ -19,6 +20,7 @@ import { effectsOf } from '../src/tools/undo/describe.js'
 import { runWrite, type WriteCall } from '../src/writes/write-path.js'
 
 export const settings = workerData as ToolSettings
+if (!settings.posixSpawn) neverUsePosixSpawn()
 export const redactor = new Redactor(settings.redactPatterns)
 const HISTORY_CACHE = historyCache(settings.cacheDir)
 

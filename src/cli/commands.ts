@@ -73,6 +73,9 @@ export function addCommands(program: Command): void {
       const flags = { ...program.opts(), ...(named !== undefined && { config: named }) }
       const path = file(flags)
       const config = await loadConfig(flags)
+      const { describeLack, MEND_IDENTITY, principalsWithoutIdentity } = await import('./identities.js')
+      const nameless = Object.keys(question).length > 0 ? [] : await principalsWithoutIdentity(config)
+      if (nameless.length > 0) throw new ConfigError(`In ${path}, ${describeLack(nameless)}. ${MEND_IDENTITY}`)
       const lines =
         Object.keys(question).length > 0
           ? (await import('./explain.js')).explain(config, question)

@@ -5,6 +5,7 @@ import { entryAt, targetOf } from '../files/stamps.js'
 import { modeOffers } from '../gateway/policy.js'
 import { Stop } from '../gateway/stop.js'
 import { runAgainstUrl } from '../git/clone.js'
+import { hooksOf } from '../git/hooks.js'
 import { requireOwnLfsServer } from '../git/lfs.js'
 import { openRemote, remoteNames, withoutCredentials } from '../git/remote.js'
 import { openRepository } from '../git/repository/open.js'
@@ -55,6 +56,19 @@ export function* repositoryChecks(config: Config): Generator<Check> {
         subject: `ownership of ${name}`,
         mend: `Run the gateway as the owner, chown it to uid ${uid}, or serve it with --mode read.`,
         run: inRepository((repo) => ownership(repo, mode !== 'read' || settings.url !== undefined)),
+      }
+      if (modeOffers(mode, 'local-write')) {
+        yield {
+          subject: `commits in ${name}`,
+          mend: "Set user.name and user.email in git, or pass --author 'Name <email>'.",
+          run: inRepository((repo) => {
+            const hooks = describeHooks(repo)
+            if (config.http.accounts) return hooks
+            const identity = repo.identity ?? config.settings.author
+            if (!identity) throw new Error(`there is no identity to commit with; ${hooks}`)
+            return `made as ${identity.name} <${identity.email}>; ${hooks}`
+          }),
+        }
       }
       yield* upkeepChecks(config, root, inRepository)
     }
@@ -113,6 +127,12 @@ function* secretChecks({ name, settings: { credentials = {}, signing_key } = {} 
       },
     }
   }
+}
+
+function describeHooks(repo: Repository): string {
+  const hooks = hooksOf(repo).join(', ')
+  if (!hooks) return 'there are no hooks'
+  return repo.settings.hooks ? `these hooks run: ${hooks}` : `these hooks are skipped without --hooks: ${hooks}`
 }
 
 function ownership({ top, layout }: Repository, writes: boolean): string {

@@ -11,6 +11,7 @@ import type { Check } from './doctor-check.js'
 import { forgeChecks } from './doctor-forges.js'
 import { repositoryChecks } from './doctor-repositories.js'
 import { grantsOf } from './summary.js'
+import { describeLack, MEND_IDENTITY, principalsWithoutIdentity } from './identities.js'
 
 /** As Node words it, and git with OpenSSL or GnuTLS. */
 const UNKNOWN_AUTHORITY =
@@ -58,6 +59,17 @@ function* checksFor(config: Config): Generator<Check> {
     yield writable('data directory', config.dataDir, '--data-dir')
   }
   yield* repositoryChecks(config)
+  if (config.http.accounts) {
+    yield {
+      subject: 'identities',
+      mend: MEND_IDENTITY,
+      async run() {
+        const nameless = await principalsWithoutIdentity(config)
+        if (nameless.length > 0) throw new Error(describeLack(nameless))
+        return 'every principal that may commit has one'
+      },
+    }
+  }
   yield* forgeChecks(config)
   if (grantsOf(config.http.accounts).some(({ clone }) => clone)) {
     yield {

@@ -116,6 +116,8 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
       if (!stopping) schedule?.follow(next.repositories)
     })
     metrics.gauge('config_reload_ok', 'Whether the last reload succeeded', [], () => Number(lastReload.succeeded))
+    // Past the log, whose files must not hold it.
+    if (http.startToken) process.stderr.write(describeStartToken(http.url, http.startToken))
     log.lifecycle.info(`listening on ${http.url}/mcp in ${config.policy.mode} mode`)
     if (gateway.consoleUrl) log.lifecycle.info(`the console is at ${gateway.consoleUrl}`)
   }
@@ -129,6 +131,16 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
 /** The gateway's own work that changes nothing and shows nobody anything. */
 function isRoutine({ principal, tool = '' }: CallRecord): boolean {
   return principal === SCHEDULE_PRINCIPAL && UNAUDITED_TASKS.includes(tool)
+}
+
+function describeStartToken(url: string, token: string): string {
+  const header = `Authorization: Bearer ${token}`
+  return [
+    'This system does not tell which user calls the port, so clients need this token. It is new at each start.',
+    `  claude mcp add --transport http git "${url}/mcp?toolsets=agent" --header "${header}"`,
+    `  In a JSON file, beside "url": "headers": { "Authorization": "Bearer ${token}" }`,
+    '',
+  ].join('\n')
 }
 
 function namedPrincipals({ http: { accounts } }: Config): string[] {

@@ -4,7 +4,7 @@ import envPaths from 'env-paths'
 import { realPath } from '../files/paths.js'
 import type { GatewayConfig } from '../gateway/gateway.js'
 import { type PolicyConfig, unrestricted } from '../gateway/policy.js'
-import { isRepository } from '../git/repository/scope.js'
+import { isRepository, type RepositorySettings } from '../git/repository/scope.js'
 import { type Accounts, hashToken, SHARED_TOKEN_PRINCIPAL } from '../http/accounts.js'
 import type { HttpConfig } from '../http/services.js'
 import type { LogLevel } from '../observability/log.js'
@@ -64,6 +64,7 @@ export function buildConfig({ settings, file, env, cwd, running }: Inputs): Conf
   const dataDir = running?.dataDir ?? dataDirectory(settings.data_dir)
   const repositories = (file?.repositories ?? []).map((repository) => ({
     ...repository,
+    settings: { ...repository.settings, ...allowedPrograms(settings, repository.settings) },
     // No name holds a `+`, so `acme/api` gets a folder of its own beside that of `acme`, not one inside it.
     path: repository.path ?? realPath(join(dataDir, 'repositories', repository.name.replaceAll('/', '+'))),
   }))
@@ -148,13 +149,23 @@ function accountsOf({ auth_token }: Settings, file: Inputs['file'], running: Inp
   return { principals: new Map(), disabled: new Set(), oidc: undefined, ...file?.accounts, tokens }
 }
 
-function allowedRoots({ allow_dir, repository }: Settings, cwdRepository: string | undefined): PolicyConfig['roots'] {
+/** What `--hooks` and `--lfs` allow a repository whose own settings do not say. */
+function allowedPrograms({ hooks, lfs }: Settings, own: RepositorySettings = {}): RepositorySettings {
+  return { ...(hooks && own.hooks === undefined && { hooks }), ...(lfs && own.lfs === undefined && { lfs }) }
+}
+
+function allowedRoots(settings: Settings, cwdRepository: string | undefined): PolicyConfig['roots'] {
+  const { allow_dir, repository } = settings
   if (repository !== undefined && !isRepository(repository)) {
     throw new ConfigError(`Invalid --repository ${JSON.stringify(repository)}: not a git repository`)
   }
   const single = repository ?? (allow_dir.length === 0 ? cwdRepository : undefined)
   const paths = [...(single === undefined ? [] : [single, ...separateParts(single)]), ...allow_dir]
-  return [...new Set(paths)].map((path) => ({ path, isRepository: isRepository(path) }))
+  return [...new Set(paths)].map((path) => ({
+    path,
+    isRepository: isRepository(path),
+    settings: allowedPrograms(settings),
+  }))
 }
 
 function forgeOf({ forge, forge_token: token }: Settings): ToolSettings['forge'] {
@@ -187,7 +198,8 @@ function toolSettings(settings: Settings, file: Inputs['file'], env: NodeJS.Proc
   ]
   const historyFiles = [env.HISTFILE, join(home, '.zsh_history'), join(home, '.bash_history')]
   return {
-    host: describeHost(env, local),
+    host: describeHost(env, local, settings.accelerators),
+    posixSpawn: settings.posix_spawn,
     defaultAuthor: settings.author,
     forge: forgeOf(settings),
     stallSeconds: settings.stall_timeout,

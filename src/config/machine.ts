@@ -14,7 +14,7 @@ const USER_VARIABLES =
 const TRANSFER_VARIABLES = /^(?!GIT_|LC_|LANG|(PATH|HOME|TZ|SSH_ASKPASS)$)/
 
 /** `local` means that the caller is the person who started the gateway. */
-export function describeHost(env: NodeJS.ProcessEnv, local: boolean): Host {
+export function describeHost(env: NodeJS.ProcessEnv, local: boolean, accelerators = true): Host {
   if (process.platform === 'win32') throw new ConfigError('The gateway does not run on Windows itself. Run it in WSL.')
   const pick = (names: RegExp): Record<string, string> =>
     Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => names.test(entry[0])))
@@ -25,6 +25,7 @@ export function describeHost(env: NodeJS.ProcessEnv, local: boolean): Host {
   return {
     git,
     path: directories.join(delimiter),
+    accelerators,
     umask: process.umask(),
     network: pick(NETWORK_VARIABLES),
     user: local ? pick(USER_VARIABLES) : undefined,

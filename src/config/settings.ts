@@ -98,6 +98,8 @@ export const SETTINGS = {
     help: "'Name <email>' for commits by a caller who has no identity",
     parse: parse.identity,
   },
+  hooks: { help: "Run the repositories' own hooks", parse: parse.yesOrNo, default: 'false' },
+  lfs: { help: 'Run Git LFS', parse: parse.yesOrNo, default: 'false' },
   log_level: {
     argument: 'level',
     help: 'trace, debug, info, warn, error or silent',
@@ -212,7 +214,7 @@ export const SETTINGS = {
   },
   max_total_snapshot_bytes: {
     argument: 'bytes',
-    help: "The most that one repository's snapshots hold; the oldest go first",
+    help: "The most that one repository's snapshots hold",
     parse: parse.wholeNumber(1, 1024 * GIGABYTE),
     default: '2147483648',
   },
@@ -283,6 +285,18 @@ export const SETTINGS = {
   structured_content: {
     argument: 'yes|no',
     help: 'Whether telemetry results carry structuredContent',
+    parse: parse.yesOrNo,
+    default: 'yes',
+  },
+  accelerators: {
+    argument: 'yes|no',
+    help: 'Whether answers may come from kept pages, a running git or the commit-graph',
+    parse: parse.yesOrNo,
+    default: 'yes',
+  },
+  posix_spawn: {
+    argument: 'yes|no',
+    help: 'Whether git is started with posix_spawn on Linux',
     parse: parse.yesOrNo,
     default: 'yes',
   },

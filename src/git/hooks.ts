@@ -17,3 +17,8 @@ const AMID_A_WRITE = [
 export function runsHooksOnFiles(repo: Repository): boolean {
   return Boolean(repo.settings.hooks) && AMID_A_WRITE.some((hook) => repo.hasHook(hook))
 }
+
+/** The hooks that plain git would run for the gateway's commands. */
+export function hooksOf(repo: Repository): string[] {
+  return [...AMID_A_WRITE, 'pre-push'].filter((hook) => repo.hasHook(hook))
+}

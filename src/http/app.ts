@@ -1,9 +1,11 @@
+import type { AddressInfo } from 'node:net'
 import { type FastifyInstance, fastify } from 'fastify'
 import { parseBody } from '../mcp/messages.js'
 import { authenticate } from './auth.js'
 import { answerBrowsers } from './cors.js'
 import { serveMcp } from './mcp.js'
 import { checkHostAndOrigin } from './origin.js'
+import { canTellOwners, OwnUser } from './own-user.js'
 import { serveProbes } from './probes.js'
 import { handOverToProxy } from './proxy-handover.js'
 import { createLimits, type Limits } from './rate-limit.js'
@@ -14,6 +16,8 @@ import { serveSse } from './sse.js'
 
 export interface HttpServer {
   url: string
+  /** Set when the gateway has no authentication and cannot tell its own user from others without this token. */
+  startToken: string | undefined
   /** Takes over what a reload can change, and ends the streams of tokens that are gone. */
   reconfigure(config: HttpConfig): void
   /** Stops accepting connections and resolves when the calls in flight are answered. */
@@ -59,7 +63,8 @@ export async function serveOverHttp(services: Services, extensions: Extension[] 
   checkHostAndOrigin(app, services)
   answerBrowsers(app, services)
   const limits = await createLimits(app, services)
-  authenticate(app, services, limits)
+  const ownUser = new OwnUser()
+  authenticate(app, services, limits, ownUser)
   serveProbes(app, services, () => stopping)
   serveResourceMetadata(app, services)
   const streams = serveSse(app, services, limits)
@@ -68,6 +73,8 @@ export async function serveOverHttp(services: Services, extensions: Extension[] 
   await app.listen({ host: config.host, port: config.port })
   return {
     url: app.listeningOrigin,
+    startToken:
+      config.accounts || (await canTellOwners(app.server.address() as AddressInfo)) ? undefined : ownUser.token,
     reconfigure({ accounts, allowedHosts, allowedOrigins, answersBrowsers, rateLimit }) {
       Object.assign(config, { accounts, allowedHosts, allowedOrigins, answersBrowsers, rateLimit })
       services.tokenHolders.learn(accounts)

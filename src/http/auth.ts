@@ -6,6 +6,7 @@ import { type Accounts, hashToken, holderOf, type OidcConfig } from './accounts.
 import { principalOf } from './claims.js'
 import { holderOfCloneUrl } from './clone-url.js'
 import type { AccessTokens } from './oidc.js'
+import type { OwnUser } from './own-user.js'
 import type { Limits } from './rate-limit.js'
 import { Refusal } from './refusal.js'
 import { metadataUrl } from './resource-metadata.js'
@@ -15,7 +16,12 @@ export const JWT = /^[\w-]+\.[\w-]+\.[\w-]+$/
 const LOCAL = unrestricted('local')
 
 /** Puts a principal on every request but the probes. The token goes no further than this. */
-export function authenticate(app: FastifyInstance, { config, logger, tokenHolders }: Services, limits: Limits): void {
+export function authenticate(
+  app: FastifyInstance,
+  { config, logger, tokenHolders }: Services,
+  limits: Limits,
+  ownUser: OwnUser,
+): void {
   let accessTokens: Promise<AccessTokens> | undefined
 
   function challenge(error?: string): Record<string, string> {
@@ -77,12 +83,17 @@ export function authenticate(app: FastifyInstance, { config, logger, tokenHolder
     throw rejected(request, 'invalid_token', oidc && "this is neither one of the gateway's tokens nor a signed JWT")
   }
 
+  async function requireOwnUser(request: FastifyRequest): Promise<Principal> {
+    if (await ownUser.admits(request.socket, tokenOf(request))) return LOCAL
+    throw rejected(request, undefined, 'without one, this gateway serves only the user who started it')
+  }
+
   app.decorateRequest('principal')
   app.decorateRequest('formerHolder')
   app.decorateRequest('currentPrincipal', () => LOCAL)
   app.addHook('onRequest', async (request) => {
     if (needsNoToken(request)) return
-    request.principal = config.accounts ? await identify(request, config.accounts) : LOCAL
+    request.principal = config.accounts ? await identify(request, config.accounts) : await requireOwnUser(request)
   })
   // A body can take a minute to arrive, and its token may be revoked meanwhile.
   app.addHook('preHandler', async (request) => {

@@ -90,7 +90,7 @@ export function readApprovals(repo: Repository): Approval[] {
 export async function addApproval(repo: Repository, fields: Omit<Approval, 'id'>): Promise<Approval> {
   const approval = { id: randomBytes(6).toString('hex'), ...fields }
   const ids = [approval, ...(approval.along ?? [])].flatMap(({ commit, tip }) => [commit, tip])
-  await keepAlive(repo, keeperOf(approval.id), ids, { evenIfReachable: true })
+  await keepAlive(repo, keeperOf(approval.id), ids)
   makeFolder(repo.layout.commonDir, journalPath(repo, 'approvals'))
   writeDocument(pathOf(repo, approval.id), VERSION, approval)
   return approval

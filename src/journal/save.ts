@@ -72,6 +72,6 @@ async function saveWorktree(repo: Repository, operation: string, path: string): 
   await new Snapshot(repo, operation).saveStagedContent(worktree, await headOrEmptyTree(worktree))
   const head = await headCommit(worktree)
   // The snapshot will lack that commit's files, and its branch may go.
-  await keepAlive(repo, operation, [head], { evenIfReachable: true })
+  await keepAlive(repo, operation, [head])
   return head
 }

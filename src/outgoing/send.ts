@@ -138,7 +138,7 @@ async function push(
   if (updates.length === 0) return { refs: new Map(), messages: [] }
   const { repo, quarantine, atomic } = brought
   const dropped = updates.filter(({ action }) => action !== 'push').map(({ before }) => before)
-  await keepAlive(context.repo, operation.record.id, dropped, { evenIfReachable: true })
+  await keepAlive(context.repo, operation.record.id, dropped)
   // A push that comes from no local ref is a sandbox's.
   const storage = updates.some(({ source }) => source) ? undefined : lfsUploads(repo.layout.commonDir)
   await uploadLfsContent(

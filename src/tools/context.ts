@@ -38,6 +38,7 @@ export interface ToolSettings {
   maxFileBytes: number
   maxSnapshotBytes: number
   maxTotalSnapshotBytes: number
+  posixSpawn: boolean
   snapshotSeconds: number
   logSeconds: number
   /** Absent when idle worktrees are not removed. */

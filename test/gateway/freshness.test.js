@@ -1,11 +1,13 @@
 import { execFileSync } from 'node:child_process'
-import { cpSync, rmSync } from 'node:fs'
+import { cpSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
+import { importCommits } from '../helpers/fast-import.js'
 import { connectStdio } from '../helpers/gateway.js'
 import { seededRandom } from '../helpers/random.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { until } from '../helpers/wait.js'
 
 const STEPS = 36
 /** A file that changed more recently than this is never trusted to stay as it is, so nothing from it is kept. */
@@ -15,7 +17,9 @@ const root = tempFolder()
 const origin = TestRepository.create({ 'a.c': 'int a() {\n\n\n\n\n  0;\n}\n' }, { path: join(root, 'origin') })
 for (const version of [1, 2, 3]) origin.commit(`Upstream ${version}`, { 'b.txt': `${version}\n` })
 const repo = origin.clone({ path: join(root, 'repo'), flags: ['--depth=2'] })
-const [kept, reference] = [await connectStdio(t, ['--allow-dir', root]), await connectStdio(t, ['--allow-dir', root])]
+const cache = tempFolder()
+const kept = await connectStdio(t, ['--allow-dir', root, '--cache-dir', cache, '--mode', 'local-write'])
+const reference = await connectStdio(t, ['--allow-dir', root, '--accelerators', 'no', '--posix-spawn', 'no'])
 const random = seededRandom(7)
 const source = (step) => `int a() {\n\n\n\n\n  ${step};\n}\n`
 
@@ -59,7 +63,11 @@ t.test('what plain git did a moment ago shows in the next call', async (t) => {
     await answersOf(kept, repo)
     // Each kind once, then at random.
     const change = OUTSIDE_CHANGES[step] ?? random.pick(OUTSIDE_CHANGES)
+    // Every other change arrives in the middle of the calls, whose answers must not outlive it.
+    const during = step % 2 === 1 && answersOf(kept, repo)
+    if (during) await sleep(random.pick([0, 2, 5, 10]))
     change(step)
+    await during
     const answers = await answersOf(kept, repo)
     // Nothing is kept about a copy at a new path.
     const copy = { path: join(root, `copy-${step}`) }
@@ -103,4 +111,72 @@ t.test('short ids grow with the repository', async (t) => {
   const line = growing.git('log', '--oneline')
   t.notOk(before.includes(line))
   t.match(await log(), line)
+})
+
+t.test('a draft that was saved during a read is never served as the commit', async (t) => {
+  const edited = TestRepository.create({ 'a.txt': 'a\n' }, { path: join(root, 'edited') })
+  const read = (more) => kept.text('read_file', { repo_path: edited.path, path: 'a.txt', ...more })
+  for (let round = 0; round < 40; round++) {
+    edited.commit('Next', { 'a.txt': `committed ${round}\n` })
+    let isOver = false
+    const reading = read().finally(() => (isOver = true))
+    for (let saves = 0; !isOver; saves++) {
+      edited.write({ 'a.txt': `${saves % 2 ? 'committed' : 'discarded'} ${round}\n` })
+      await new Promise(setImmediate)
+    }
+    await reading
+    t.match(await read({ revision: 'HEAD' }), `committed ${round}`)
+  }
+})
+
+t.test('the commit-graph changes no answer, not even about a submodule that git is told to ignore', async (t) => {
+  const history = Array.from({ length: 1100 }, (_, at) => ({
+    time: 1_700_000_000 + at,
+    files: { [`f${at % 300}`]: `${at}\n` },
+  }))
+  const long = importCommits(TestRepository.create(undefined, { path: join(root, 'long') }), history)
+  long.commit('Modules', { '.gitmodules': '[submodule "sub"]\npath = sub\nurl = ./sub\nignore = all\n' })
+  for (const digit of '123456') {
+    long.git('update-index', '--add', '--cacheinfo', `160000,${digit.repeat(40)},sub`)
+    long.git('commit', '--quiet', '--allow-empty', '--message', `Move ${digit}`)
+  }
+  const calls = [
+    ['git_log', { paths: ['sub'] }],
+    ['git_log', { paths: ['f7'] }],
+    ['line_history', { path: 'f7' }],
+    ['git_branch', { branch_type: 'all', contains: 'HEAD~500' }],
+  ]
+  const ask = (client) => Promise.all(calls.map(([name, args]) => client.text(name, { repo_path: long.path, ...args })))
+  const plain = await ask(reference)
+  t.equal(plain[0].match(/Move \d/g).length, 6)
+  t.strictSame(await ask(kept), plain)
+  await until(() => readdirSync(cache, { recursive: true }).some((name) => name.endsWith('info/commit-graph')))
+  t.strictSame(await ask(kept), plain)
+})
+
+t.test('a file that was pruned from an alternate is no longer served', async (t) => {
+  const lender = TestRepository.create({ 'a.txt': 'a\n' }, { path: join(root, 'lender') })
+  const borrower = lender.clone({ path: join(root, 'borrower'), flags: ['--reference', lender.path] })
+  const args = { repo_path: borrower.path, path: 'gone.txt', revision: lender.commit('Gone', { 'gone.txt': 'gone\n' }) }
+  lender.git('gc', '--quiet')
+  await sleep(SETTLE_MS)
+  t.match(await kept.text('read_file', args), /\ngone\n/)
+  lender.git('reset', '--quiet', '--hard', 'HEAD~')
+  lender.git('reflog', 'expire', '--expire=now', '--all')
+  lender.git('gc', '--quiet', '--prune=now')
+  await sleep(SETTLE_MS)
+  t.match(await kept.error('read_file', args), /invalid revision/)
+})
+
+t.test('configuration that depends on the branch follows a switch', async (t) => {
+  const work = TestRepository.create({ 'a.txt': 'a\n' }, { path: join(root, 'conditional') })
+  work.write({ '.git/work.config': '[user]\nemail = work@example.com\n' })
+  work.git('config', 'includeIf.onbranch:work.path', 'work.config')
+  for (const branch of ['work', 'home']) {
+    await sleep(SETTLE_MS)
+    await kept.text('git_status', { repo_path: work.path })
+    work.write({ 'a.txt': `${branch}\n` }).git('switch', '--quiet', '--create', branch)
+    await kept.text('git_commit', { repo_path: work.path, all: true, message: branch })
+    t.equal(work.git('log', '-1', '--format=%ae'), work.git('config', 'user.email'))
+  }
 })

@@ -54,7 +54,7 @@ function graphFolder(repo: Repository): string | undefined {
   const { commonDir, objectFormat, shallow } = repo.layout
   const root = repo.context.caches?.root
   // Git uses no graph in a shallow clone, and a partial one would fetch its missing objects into the folder.
-  if (!root || shallow || promisorRemotes(repo.config).length > 0) return undefined
+  if (!root || !repo.context.host.accelerators || shallow || promisorRemotes(repo.config).length > 0) return undefined
   return join(
     root,
     `graph-${createHash('sha256').update(`${commonDir}\0${objectFormat}\0${FORMAT}`).digest('hex').slice(0, 32)}`,

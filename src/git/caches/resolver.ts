@@ -74,7 +74,7 @@ export async function readSmallBlob(repo: Repository, id: string): Promise<strin
 /** For a whole object id: a key that changes when the object could have been pruned. */
 function storeStamp(repo: Repository, name: string): string | undefined {
   const { layout } = repo
-  if (!isWholeId(repo, name) || layout.hasAlternates || repo.hasQuarantine) return undefined
+  if (!isWholeId(repo, name) || layout.alternates.length > 0 || repo.hasQuarantine) return undefined
   const stamps = ['pack', name.slice(0, 2)].map((folder) => listingStamp(`${layout.commonDir}/objects/${folder}`))
   return stamps.includes(undefined) ? undefined : [layout.serial, name, ...stamps].join()
 }

@@ -27,7 +27,7 @@ class SharedReader {
   /** Also what keeps the thread alive while an answer is due. */
   readonly #stalled = setTimeout(() => this.#waiting.length > 0 && this.close(), PATIENCE_MS)
   #received = ''
-  /** The stamp of the pack folder when it started. */
+  /** The stamp of the pack folders when it started. */
   readonly packs: string
   closed = false
 
@@ -80,11 +80,17 @@ class SharedReader {
 // Keyed by reading, because git loads configuration and the shallow boundary only when it starts.
 const readers = new LRUCache<number, SharedReader>({ max: 64, dispose: (reader) => reader.close() })
 
+/** Changes with the packs of the repository and of its alternates; undefined while they may yet. */
+function packStamp({ layout }: Repository): string | undefined {
+  const stamps = [`${layout.commonDir}/objects`, ...layout.alternates].map((store) => listingStamp(`${store}/pack`))
+  return stamps.includes(undefined) ? undefined : stamps.join()
+}
+
 /** Undefined when the shared process cannot answer now. The caller then starts a git of its own. */
 export async function askShared(repo: Repository, question: Question, name: string): Promise<ObjectReply | undefined> {
   // Git goes on reading a pack that has been deleted, with whatever was pruned from it.
-  const packs = listingStamp(`${repo.layout.commonDir}/objects/pack`)
-  if (packs === undefined || repo.hasQuarantine) return undefined
+  const packs = packStamp(repo)
+  if (packs === undefined || repo.hasQuarantine || !repo.context.host.accelerators) return undefined
   let reader = readers.get(repo.layout.serial)
   if (!reader || reader.closed || reader.packs !== packs) {
     reader = new SharedReader(repo, packs)

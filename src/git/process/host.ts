@@ -15,6 +15,8 @@ export interface Host {
   network: Record<string, string>
   /** Read at the start, since reading it in a worker would change it for a moment. */
   umask: number
+  /** Off, each answer comes from a git of its own. */
+  accelerators: boolean
   /** Set when the caller is the person who started the gateway: the variables of theirs that carry over. */
   user?: Record<string, string> | undefined
   /** That person's other variables, which only transfers get: a credential helper may read any, such as `GH_TOKEN`. */

@@ -19,6 +19,7 @@ export interface Launch {
   maxStderr?: number | undefined
   /** Git fails with `stalled` when nothing has moved for this long. */
   stallSeconds?: number | undefined
+  runsHooks?: boolean | undefined
 }
 
 /** Where a transfer's traces go. The locks come after it. */
@@ -26,7 +27,7 @@ export const TRACE_FD = 3
 
 /** In a process group of its own, so that one signal reaches whatever git has started. */
 export function spawnGit(
-  { git, command, args, cwd, env, input, maxAllocation, stallSeconds }: Launch,
+  { git, command, args, cwd, env, input, maxAllocation, stallSeconds, runsHooks }: Launch,
   lockFds: number[] = [],
 ): Child {
   const options: SpawnOptions = {
@@ -34,11 +35,23 @@ export function spawnGit(
     env: maxAllocation ? { ...env, GIT_ALLOC_LIMIT: String(maxAllocation) } : env,
     stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe', stallSeconds ? 'pipe' : 'ignore', ...lockFds],
   }
-  const all = [command, ...args]
+  const hasHelpers = lockFds.length > 0 && (Boolean(env.GIT_ALLOW_PROTOCOL) || runsHooks)
+  const [program, all] = hasHelpers
+    ? ['/bin/sh', ['-c', lockHolder(lockFds), git, command, ...args]]
+    : [git, [command, ...args]]
   try {
-    return posixSpawn(git, all, options) ?? (spawn(git, all, { ...options, detached: true }) as Child)
+    return posixSpawn(program, all, options) ?? (spawn(program, all, { ...options, detached: true }) as Child)
   } catch (error) {
     if (systemErrorCode(error) !== 'E2BIG') throw error
     throw new GatewayError('too_large', `The arguments are too long for git ${command}. Pass fewer or shorter ones.`)
   }
+}
+
+/**
+ * A credential helper, ssh or a hook can leave a daemon behind, which must not inherit the locks. So a shell holds them
+ * for as long as git runs, and ends as git did. The arguments reach git as they are.
+ */
+function lockHolder(lockFds: number[]): string {
+  const closed = lockFds.map((_, at) => `${TRACE_FD + 1 + at}>&-`).join(' ')
+  return `"$0" "$@" ${closed}; status=$?; case $status in 137) kill -KILL $$;; 143) kill $$;; esac; exit $status`
 }

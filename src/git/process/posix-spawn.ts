@@ -35,6 +35,11 @@ const LONGEST_PAUSE_MS = 50
 
 let starter: { c: Libc; attributes: Buffer; actions: Buffer } | null | undefined
 
+/** Leaves every later start in this thread to Node. */
+export function neverUsePosixSpawn(): void {
+  starter = null
+}
+
 function prepare(): typeof starter {
   if (process.platform !== 'linux') return null
   try {

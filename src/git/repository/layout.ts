@@ -19,7 +19,8 @@ export interface Layout {
   home: string
   objectFormat: 'sha1' | 'sha256'
   shallow: boolean
-  hasAlternates: boolean
+  /** The other object stores that it borrows from. */
+  alternates: string[]
   config: GitConfig
   /** Every other place that git would read for this repository, with what leads there. */
   leadsTo: { path: string; through: string }[]
@@ -34,7 +35,8 @@ let readings = 0
 
 /** Asks git about the repository at `top`: a working tree's top folder or, with `bare`, a git directory. */
 export async function readLayout(top: string, bare: boolean, host: Host, supervisor: Supervisor): Promise<Layout> {
-  const stamps = new Stamps()
+  // Stamps from before all time are never fresh, and nothing that is kept under a reading is then found again.
+  const stamps = new Stamps(host.accelerators ? Date.now() : 0)
   const ask = async (command: string, args: string[]): Promise<string> => {
     const env = discoveryEnvironment(host, top, bare, command)
     return (await collect({ git: host.git, command, args, cwd: top, env }, supervisor)).stdout
@@ -80,6 +82,9 @@ export async function readLayout(top: string, bare: boolean, host: Host, supervi
   stamps.add(join(top, '.git'), gitDir, commonDir, ...files, ...config.includes.map(({ path }) => path))
   stamps.add(...['commondir', 'gitdir', 'config.worktree'].map((name) => join(gitDir, name)))
   stamps.add(join(commonDir, 'config'), join(commonDir, 'shallow'), ...ownConfigFiles(host, config))
+  // Which files are included can depend on the branch.
+  if (config.entries.some(({ key }) => key.startsWith('includeif.onbranch:')))
+    stamps.add(join(gitDir, 'HEAD'), join(gitDir, 'reftable/tables.list'))
   const outsideFiles = host.user ? [] : files.filter((path) => path !== '/dev/null' && targetOf(path))
   return {
     workTree,
@@ -88,7 +93,7 @@ export async function readLayout(top: string, bare: boolean, host: Host, supervi
     home: homeOf(commonDir, config),
     objectFormat,
     shallow: Boolean(targetOf(join(commonDir, 'shallow'))?.size),
-    hasAlternates: objectStores.length > 0,
+    alternates: objectStores,
     config,
     leadsTo: [
       ...[gitDir, commonDir].map((path) => ({ path, through: 'its git directory' })),

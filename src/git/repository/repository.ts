@@ -66,7 +66,7 @@ export class Repository {
     this.directory = isWithin(layout.workTree ?? layout.gitDir, directory) ? directory : this.top
     this.context = context
     // A repository nested in a named one does not share its privileges.
-    this.settings = (this.isNamed && grant.settings) || {}
+    this.settings = ((this.isNamed || grant.name === undefined) && grant.settings) || {}
   }
 
   get config(): GitConfig {
@@ -186,6 +186,7 @@ export class Repository {
       command,
       args: [...flags, ...args],
       cwd: this.top,
+      runsHooks: writes && Boolean(this.settings.hooks),
       env: environment,
     }
   }
