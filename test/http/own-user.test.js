@@ -1,10 +1,9 @@
-import { once } from 'node:events'
-import { connect } from 'node:net'
 import t from 'tap'
 import { startGateway } from '../helpers/gateway.js'
 import { post, send, toolCall } from '../helpers/http.js'
 import { TestRepository } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
+import { run } from '../team/team.js'
 
 const repo = TestRepository.create({ 'a.txt': 'a\n' })
 const read = toolCall('read_file', { path: 'a.txt' })
@@ -21,22 +20,37 @@ t.test('the user who started the gateway needs no token, over IPv4 or from an IP
   if (mapped) t.equal(mapped.status, 200)
 })
 
-// A test cannot become another user, so the gateway is made to take itself for one.
-t.test('another user is refused', { skip: onLinux.skip || (process.getuid() === 0 && 'root is let in') }, async (t) => {
-  const gateway = await start(t, 'process.geteuid = () => process.getuid() + 1')
-  t.match(await post(gateway, read), { status: 401, text: /only the user who started it/ })
-  for (const path of ['sse', 'metrics']) t.equal((await send(`${gateway.url}/${path}`)).status, 401, path)
-  t.equal((await send(`${gateway.url}/health`)).status, 200)
+/** Sends one raw request from another process, and prints the answer. With `leaves` it closes its socket at once. */
+const CLIENT = `
+  const [port, request, leaves] = process.argv.slice(1)
+  if (process.getuid() === 0) process.setuid(65534)
+  const socket = require('node:net').connect(port, '127.0.0.1')
+  socket.write(request, () => leaves && socket.destroy())
+  socket.pipe(process.stdout)`
+
+t.test('another user is refused', onLinux, async (t) => {
+  // Only root can become another user. For anyone else, the gateway is made to take itself for one.
+  const gateway = await start(t, process.getuid() > 0 && 'process.geteuid = () => process.getuid() + 1')
+  const ask = async (line, body = '', leaves = '') => {
+    const headers = [
+      'Host: localhost',
+      'Connection: close',
+      'Content-Type: application/json',
+      `Content-Length: ${body.length}`,
+    ]
+    const request = [`${line} HTTP/1.1`, ...headers, '', body].join('\r\n')
+    return (await run(process.execPath, ['-e', CLIENT, new URL(gateway.url).port, request, leaves])).stdout
+  }
+  t.match(await ask('POST /mcp', JSON.stringify(read)), /^HTTP\S+ 401.*only the user who started it/s)
+  for (const path of ['sse', 'metrics']) t.match(await ask(`GET /${path}`), /^HTTP\S+ 401/, path)
+  t.match(await ask('GET /health'), /^HTTP\S+ 200/)
 
   // Linux lists a socket that its process has closed as root's.
-  const [body, seen] = [JSON.stringify(read), gateway.audit().length]
+  await until(() => gateway.audit().length === 3)
   gateway.child.kill('SIGSTOP')
-  const socket = connect(new URL(gateway.url).port, '127.0.0.1')
-  const head = `POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: ${body.length}`
-  socket.write(`${head}\r\n\r\n${body}`, () => socket.destroy())
-  await once(socket, 'close')
+  await ask('POST /mcp', JSON.stringify(read), 'leaves')
   gateway.child.kill('SIGCONT')
-  await until(() => gateway.audit().length > seen)
+  await until(() => gateway.audit().length === 4)
   t.strictSame([...new Set(gateway.audit().map(({ outcome }) => outcome))], ['unauthenticated'])
 })
 
