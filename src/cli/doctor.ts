@@ -10,8 +10,8 @@ import { Redactor } from '../output/redact.js'
 import type { Check } from './doctor-check.js'
 import { forgeChecks } from './doctor-forges.js'
 import { repositoryChecks } from './doctor-repositories.js'
-import { grantsOf } from './summary.js'
 import { describeLack, MEND_IDENTITY, principalsWithoutIdentity } from './identities.js'
+import { grantsOf } from './summary.js'
 
 /** As Node words it, and git with OpenSSL or GnuTLS. */
 const UNKNOWN_AUTHORITY =
