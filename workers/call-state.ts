@@ -89,6 +89,7 @@ export class CallState {
       deadline: task.deadline,
       confirmed: task.confirmed,
       maxSnapshotBytes: settings.maxSnapshotBytes,
+      maxTotalSnapshotBytes: settings.maxTotalSnapshotBytes,
       snapshotSeconds: settings.snapshotSeconds,
       minFreeBytes: settings.minFreeBytes,
       open: async () => (await this.open()) as Repository,

@@ -12,6 +12,7 @@ import { refuseSecretMessages } from '../src/writes/checks.js'
 import type { WriteCall, Written } from '../src/writes/write-path.js'
 import { runWrite } from '../src/writes/write-path.js'
 import type { CallState } from './call-state.js'
+import { requireChosenWorktree } from './which-worktree.js'
 
 type Write = WriteJob<Task['args'], unknown>
 
@@ -26,6 +27,7 @@ export async function runWriteJob(job: Write, call: CallState): Promise<Written<
   const { repo, task } = call
   if (!repo) return { result: await ((await job.run(task.args, call.context())).apply as () => Promise<unknown>)() }
   refuseSecretMessages(task.args)
+  requireChosenWorktree(call, repo)
   const write = call.asWrite()
   const series = job.split?.(task.args, call.context())
   if (series && series.length > 1) return runSeries(job, series, call, write)

@@ -53,6 +53,12 @@ export async function listTips(repo: Repository): Promise<string[]> {
   return splitLines(await repo.text('rev-list', ['--no-walk', ...refs, '--']))
 }
 
+/** Those of these commits, and of their ancestors, that no branch, tag or remote branch reaches. */
+export async function commitsOnNoRef(repo: Repository, ids: string[]): Promise<Set<string>> {
+  const args = ['--ignore-missing', '--stdin', '--not', '--branches', '--tags', '--remotes']
+  return new Set(splitLines(await repo.text('rev-list', args, { input: `${ids.join('\n')}\n` })))
+}
+
 /** Those of these commits, and of their ancestors, that none of the tips reaches. */
 export async function commitsOutside(repo: Repository, ids: string[], tips: string[]): Promise<Set<string>> {
   const input = `${[...ids, ...tips.map((tip) => `^${tip}`)].join('\n')}\n`

@@ -1,5 +1,7 @@
 import { relative } from 'node:path'
 import { OvertakenError } from '../errors.js'
+import { linkIndexFile } from '../files/scratch.js'
+import { entryAt } from '../files/stamps.js'
 import { IndexFile } from '../git/files/index-file.js'
 import { markedAction } from '../git/files/reflog.js'
 import { workingBranch } from '../git/repository/in-progress.js'
@@ -24,7 +26,8 @@ import { saveBefore } from './save.js'
 import { SetAside } from './set-aside.js'
 import type { Evidence } from './settle.js'
 import { closeRecord, findOwnChanges } from './settle.js'
-import { Snapshot } from './snapshot.js'
+import { Snapshot, type SnapshotLimits } from './snapshot.js'
+import { addToTally, noRoom, roomWithin } from './snapshot-room.js'
 import { thinStowedWorktree } from './stowed-worktree.js'
 
 export interface OperationStart {
@@ -35,6 +38,8 @@ export interface OperationStart {
   signature: Signature
   planned: PlannedChanges
   maxSnapshotBytes: number
+  /** Of all the repository's snapshots. An undo is never refused for it. */
+  maxTotalSnapshotBytes?: number | undefined
   snapshotSeconds: number
   undoes?: string | undefined
 }
@@ -95,7 +100,7 @@ export class Operation {
     try {
       snapshot.create()
       start.index?.startFrom()
-      Object.assign(record, await saveBefore(repo, record.id, start.planned, start.maxSnapshotBytes))
+      Object.assign(record, await saveBefore(repo, record.id, start.planned, operation.#limits()))
       await operation.#privacy.guard(start.planned.files ?? [])
       writeOperation(repo, record)
       return operation
@@ -103,6 +108,17 @@ export class Operation {
       removeOperation(repo, record.id)
       throw error
     }
+  }
+
+  #limits(): SnapshotLimits {
+    const { maxSnapshotBytes: maxBytes, maxTotalSnapshotBytes: limit, undoes } = this.#start
+    if (limit === undefined || undoes) return { maxBytes }
+    let room: number | undefined
+    const requireRoom = async (bytes: number): Promise<void> => {
+      room ??= await roomWithin(this.repo, limit)
+      if (bytes > room) throw noRoom(bytes, limit)
+    }
+    return { maxBytes, requireRoom }
   }
 
   /** What a ref holds as far as this write knows: what it saved, or what it has put there since. */
@@ -144,7 +160,7 @@ export class Operation {
     if (names.length === 0) return new Map()
     const { repo } = this
     await this.#privacy.guard(names)
-    const saver = this.snapshot.fileSaver(this.#start.maxSnapshotBytes, await IndexFile.read(repo))
+    const saver = this.snapshot.fileSaver(this.#limits(), await IndexFile.read(repo))
     return readVersions(repo, repo.top, names, saver)
   }
 
@@ -232,7 +248,23 @@ export class Operation {
       await thinStowedWorktree(repo, record, record.worktreeHead).catch(() => {
         // The write is complete, and so is its snapshot at every step of this. It is only larger than it need be.
       })
+    await addToTally(repo, this.snapshot).catch(() => {
+      // The next sweep counts it.
+    })
     return true
+  }
+
+  /**
+   * Frees the index of a write that cannot be closed, as on a full disk, so that a person's git goes on working. Neither
+   * a rename nor a link takes room, and the link tells recovery what the write had staged.
+   */
+  leaveToRecovery(): void {
+    const { index } = this.#start
+    if (!index) return
+    index.publish()
+    if (entryAt(this.snapshot.indexPath('before')))
+      linkIndexFile(this.#worktree.indexPath, this.snapshot.indexPath('after'))
+    index.release()
   }
 
   /** Makes a finished transfer part of this operation, so that one undo covers both. */

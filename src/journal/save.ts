@@ -14,14 +14,14 @@ import { keepAlive } from './keep.js'
 import type { OperationRecord } from './operation-log.js'
 import type { PlannedChanges } from './planned-changes.js'
 import { PSEUDO_REFS, readRef, stateFiles } from './present.js'
-import { Snapshot } from './snapshot.js'
+import { Snapshot, type SnapshotLimits } from './snapshot.js'
 
 /** Reads all that a write may change, and copies into its snapshot the files whose content git does not have. */
 export async function saveBefore(
   repo: Repository,
   operation: string,
   planned: PlannedChanges,
-  maxBytes: number,
+  limits: SnapshotLimits,
 ): Promise<Pick<OperationRecord, 'watched' | 'sources' | 'worktreeHead'>> {
   const snapshot = new Snapshot(repo, operation)
   if (planned.index) linkIndexFile(repo.indexPath, snapshot.indexPath('before'))
@@ -29,7 +29,7 @@ export async function saveBefore(
   const index = planned.index && (planned.files?.length || planned.incoming) ? await IndexFile.read(repo) : undefined
   const isSparse = index && planned.incoming !== undefined && repo.isSparse
   const files = [...(planned.files ?? []), ...(isSparse ? unwatchedFiles(repo, index) : [])]
-  const watched = await readPlanned(repo, { ...planned, files }, snapshot.fileSaver(maxBytes, index))
+  const watched = await readPlanned(repo, { ...planned, files }, snapshot.fileSaver(limits, index))
   // In a scratch tree, a commit that a later one takes back harms no file.
   if (index && planned.incoming && !(planned.replays && !runsHooksOnFiles(repo))) {
     const untracked = ofKind(watched, 'file').filter(({ name, before }) => before && !index.at(encodeName(name)))

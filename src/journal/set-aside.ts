@@ -107,7 +107,7 @@ export class SetAside {
     const isReachable = !hasLink('/', dirname(path))
     if (isReachable) makeFolder(baseOf(this.#repo, change), dirname(path))
     if (isReachable && entryAt(dirname(path))?.isDirectory() && moveIfAbsent(aside, path)) return
-    const before = await this.#versionAt(aside, this.#snapshot.fileSaver(Number.POSITIVE_INFINITY, undefined))
+    const before = await this.#versionAt(aside, this.#snapshot.fileSaver({ maxBytes: Number.POSITIVE_INFINITY }))
     this.rescued.push({ ...change, before, after: await this.#versionAt(path) })
     rmSync(aside)
   }

@@ -1,4 +1,4 @@
-import { readIfFile } from '../files/stamps.js'
+import { entryAt, readIfFile } from '../files/stamps.js'
 import { encodeName, IndexFile } from '../git/files/index-file.js'
 import type { Repository } from '../git/repository/repository.js'
 import { emptyTree } from '../git/revisions.js'
@@ -50,8 +50,10 @@ export async function findOwnChanges(
     ofKind(combined([...record.watched, ...own]), kind)
   if (evidence.movedRefs) own = own.concat(await learnRefMoves(repo, record, expected('ref')))
   if (record.index) {
-    const before = await IndexFile.read(repo, new Snapshot(repo, record.id).indexPath('before'))
-    const after = evidence.heldIndex ? await IndexFile.read(repo) : before
+    const snapshot = new Snapshot(repo, record.id)
+    const before = await IndexFile.read(repo, snapshot.indexPath('before'))
+    const left = evidence.heldIndex ? repo.indexPath : snapshot.indexPath('after')
+    const after = evidence.heldIndex || entryAt(left) ? await IndexFile.read(repo, left) : before
     const entries = entryChanges(before, after)
     const changed = entries.map(({ name }) => name)
     own = own.concat(entries)

@@ -27,6 +27,11 @@ import { cannotSave } from './in-the-way.js'
 import { journalPath } from './storage.js'
 
 const MOST_WRITTEN_BYTES = 1024 ** 2
+export interface SnapshotLimits {
+  maxBytes: number
+  /** Throws unless the repository's snapshots can take this many more bytes. */
+  requireRoom?: ((bytes: number) => Promise<void>) | undefined
+}
 
 /** What one operation saved. It lies outside git's object store, where no revision or push can reach it. */
 export class Snapshot {
@@ -80,6 +85,7 @@ export class Snapshot {
   }
 
   /** A write keeps `before` only while it runs. Format 1 kept both. */
+  /** A write keeps `before` only while it runs, and `after` only if it could not be closed. Format 1 kept both. */
   indexPath(when: 'before' | 'after'): string {
     return join(this.path, `index.${when}`)
   }
@@ -88,8 +94,8 @@ export class Snapshot {
     return join(this.path, 'folders', encodeURIComponent(name))
   }
 
-  /** Copies files, up to `maxBytes` in all, but not one whose bytes are its blob in `index`. */
-  fileSaver(maxBytes: number, index: IndexFile | undefined): OnFile {
+  /** Copies files, within the limits, but not one whose bytes are its blob in `index`. */
+  fileSaver({ maxBytes, requireRoom }: SnapshotLimits, index?: IndexFile): OnFile {
     let saved = 0
     return async (path, absolute, stats, { id }) => {
       const [entry] = index?.at(encodeName(path)) ?? []
@@ -97,6 +103,7 @@ export class Snapshot {
       saved += stats.size
       if (saved > maxBytes)
         throw cannotSave(path, `takes the snapshot past its size limit of ${maxBytes} bytes (--max-snapshot-bytes)`)
+      await requireRoom?.(saved)
       makeFolder(this.path, join(this.path, 'files'))
       const bytes = stats.isSymbolicLink() ? readlinkSync(absolute, 'buffer') : createReadStream(absolute)
       await writeFile(this.filePath(id), bytes, { flush: true })
@@ -107,7 +114,7 @@ export class Snapshot {
 
   /** Drops the copies of the index, and of the files that the operation left alone. */
   keepOnlyFiles(ids: Set<string>): void {
-    rmSync(this.indexPath('before'), { force: true })
+    for (const when of ['before', 'after'] as const) rmSync(this.indexPath(when), { force: true })
     if (!entryAt(join(this.path, 'files'))) return
     for (const id of readdirSync(join(this.path, 'files'))) if (!ids.has(id)) rmSync(this.filePath(id))
   }

@@ -10,6 +10,7 @@ import { stopKeeping } from './keep.js'
 import type { OperationRecord } from './operation-log.js'
 import { expiryOf, idPrefix, listOperationIds, readOperation, removeOperation } from './operation-log.js'
 import { Snapshot } from './snapshot.js'
+import { limitAtLastSweep, restartTally, snapshotBytes } from './snapshot-room.js'
 import { journalPath } from './storage.js'
 
 const UNUSED_LOCK_SECONDS = 86_400
@@ -28,8 +29,8 @@ export interface Swept {
 }
 
 /**
- * Drops expired snapshots, then the oldest until the rest fit their limit, and the log's old entries. With `only`, it
- * drops nothing but what that principal wrote.
+ * Drops expired snapshots and the log's old entries. A write is refused unless its snapshot fits, so others go early
+ * only when the operator has lowered their limit. With `only`, it drops nothing but what that principal wrote.
  */
 export async function sweep(repo: Repository, retention: Retention, only?: string): Promise<Swept> {
   const now = Date.now()
@@ -46,7 +47,9 @@ export async function sweep(repo: Repository, retention: Retention, only?: strin
     if (isOver && mayDrop(record)) expired.add(id)
     else live.push(record)
   }
-  const excess = await beyondLimit(repo, live.filter(mayDrop), retention.maxTotalSnapshotBytes)
+  const limit = retention.maxTotalSnapshotBytes
+  const promised = limitAtLastSweep(repo) ?? limit
+  const excess = limit < promised ? await beyondLimit(repo, live.filter(mayDrop), limit) : new Set<string>()
   const over = new Set([...expired, ...excess])
   // The refs go first, so that a sweep which is broken off leaves a snapshot for the next one to find.
   if (over.size > 0) await stopKeeping(repo, (id) => over.has(id))
@@ -54,27 +57,21 @@ export async function sweep(repo: Repository, retention: Retention, only?: strin
     await new Snapshot(repo, id).drop({ early: excess.has(id) })
     if (id < oldestEntry && expired.has(id)) removeOperation(repo, id)
   }
+  restartTally(repo, only === undefined ? limit : promised, await snapshotBytes(repo))
   removeUnusedLocks(repo, now - 1000 * Math.min(UNUSED_LOCK_SECONDS, retention.snapshotSeconds))
   return { kept: live.filter(({ id }) => !excess.has(id)), droppedEarly: excess.size }
 }
 
-/** The oldest that must go. One that holds no bytes would free none, and stays. */
+/** Those that no longer fit beside the newer ones. */
 async function beyondLimit(repo: Repository, newestFirst: OperationRecord[], limit: number): Promise<Set<string>> {
   const excess = new Set<string>()
   let total = 0
   for await (const { id } of paced(repo, newestFirst)) {
     const bytes = await folderBytes(new Snapshot(repo, id).path)
-    total += bytes
-    if (total > limit && bytes > 0) excess.add(id)
+    if (total + bytes > limit && bytes > 0) excess.add(id)
+    else total += bytes
   }
   return excess
-}
-
-/** What all of a repository's snapshots hold. */
-export async function snapshotBytes(repo: Repository): Promise<number> {
-  let total = 0
-  for await (const id of paced(repo, listOperationIds(repo))) total += await folderBytes(new Snapshot(repo, id).path)
-  return total
 }
 
 /** Lets the other calls of this worker in now and then. */

@@ -39,6 +39,7 @@ export interface WriteCall {
   /** The digest of the preview that the caller confirmed. */
   confirmed: string | undefined
   maxSnapshotBytes: number
+  maxTotalSnapshotBytes?: number
   snapshotSeconds: number
   minFreeBytes?: number | undefined
   /** Opens the call's repository as it is now. */
@@ -85,7 +86,8 @@ class LockedWrite<Result> {
   #intent: Intent | undefined
   #index: IndexLock | undefined
   #gitWasKilled = false
-  #isSettled = true
+  /** The operation, from its first change until it is closed. */
+  #open: Operation | undefined
 
   constructor(repo: Repository, lock: WriteLock, call: WriteCall, plan: () => Promise<Plan<Result>>) {
     this.#repo = repo
@@ -138,8 +140,9 @@ class LockedWrite<Result> {
   release(): void {
     this.#repo.context.lock = undefined
     try {
-      if (this.#isSettled) this.#index?.release()
-      this.#intent?.end(this.#isSettled)
+      this.#intent?.end(!this.#open)
+      if (this.#open) this.#open.leaveToRecovery()
+      else this.#index?.release()
     } finally {
       this.#lock.release()
     }
@@ -162,7 +165,7 @@ class LockedWrite<Result> {
     intent: Intent,
     plannedHead: string | null,
   ): Promise<Written<Result>> {
-    const { tool, actor, maxSnapshotBytes, snapshotSeconds, onRecorded, onChanged } = this.#call
+    const { tool, actor, maxSnapshotBytes, maxTotalSnapshotBytes, snapshotSeconds, onRecorded, onChanged } = this.#call
     const { changes: planned, undoes } = plan
     const held = { intent, index: this.#index }
     const signature = signatureOf(actor)
@@ -172,13 +175,14 @@ class LockedWrite<Result> {
       signature,
       planned,
       maxSnapshotBytes,
+      maxTotalSnapshotBytes,
       snapshotSeconds,
       undoes,
     })
     const isTransfer = isNetworkLock(this.#lock.name)
     const bringsCommits = planned.index && planned.incoming
     const submodules = bringsCommits && (await readSpecialEntries(repo)).submodules
-    this.#isSettled = false
+    this.#open = operation
     let result: Result
     try {
       if (planned.index && operation.head !== plannedHead) throw new OvertakenError('HEAD')
@@ -209,7 +213,7 @@ class LockedWrite<Result> {
     context.control = control
     try {
       const closed = await work()
-      this.#isSettled = true
+      this.#open = undefined
       return closed
     } finally {
       clearTimeout(timer)

@@ -57,25 +57,55 @@ t.test('a managed clone is repacked and pruned without harming undo; a path is l
   clone.git('fsck', '--strict')
 })
 
-t.test('the oldest snapshots go at the total limit, and the log says so', async (t) => {
+t.test('a write whose snapshot does not fit is refused, and only a lowered limit drops the oldest', async (t) => {
   // The idle time only makes the sweeps frequent.
-  const settings = { max_total_snapshot_bytes: 25_000, remove_idle_worktrees: '2s' }
-  const { clone, ann, whole, series } = await startManaged(t, { url: upstream().bare.path }, settings)
+  const settings = { max_total_snapshot_bytes: 45_000, remove_idle_worktrees: '2s' }
+  const { gateway, clone, ann, whole } = await startManaged(t, { url: upstream().bare.path }, settings)
   await ann.text('git_create_branch', { ...web, branch_name: 'holds-nothing' })
-  for (const path of ['1', '2', '3', '4']) {
+  const replace = (path) => {
     clone.write({ [path]: randomBytes(5000).toString('hex') })
-    await ann.text('write_file', { ...web, path, content: 'replaced' })
+    return ann.call('write_file', { ...web, path, content: 'replaced' })
   }
+  for (const path of ['1', '2', '3', '4']) await replace(path)
+  t.match(await replace('5'), { isError: true, text: /--max-total-snapshot-bytes.*Nothing was changed/ })
   await whole('sweep')
-  await whole('measure')
-  const { operations } = await ann.json('operation_log', web)
-  t.same(
-    operations.map(({ undoable }) => undoable),
-    [true, true, false, false, true],
+  const undoable = async (client) => (await client.json('operation_log', web)).operations.map((each) => each.undoable)
+  t.strictSame(await undoable(ann), [true, true, true, true, true])
+  await gateway.stop()
+
+  const lowered = await startTeam(t, gateway.config, { args: ['--max-total-snapshot-bytes', '25000'] })
+  await until(async () => /^git_mcp_snapshots_dropped_early_total 2$/m.test(await lowered.metrics('prometheus')))
+  await until(async () => /snapshot_bytes\{repository="web"\} 20016$/m.test(await lowered.metrics('prometheus')))
+  const again = await lowered.as('ann')
+  t.strictSame(await undoable(again), [true, true, false, false, true])
+  t.match((await again.json('operation_log', web)).operations[2].reason, /dropped early.*--max-total-snapshot-bytes/)
+})
+
+t.test("a worktree's build output evicts nothing, and is left out only by the caller's choice", async (t) => {
+  const settings = { max_total_snapshot_bytes: 3_000_000, remove_idle_worktrees: '2s' }
+  const { clone, ann, whole } = await startManaged(
+    t,
+    { url: upstream({ '.gitignore': 'out/\n.env\n' }).bare.path },
+    settings,
   )
-  t.match(operations[2].reason, /dropped early.*total limit \(--max-total-snapshot-bytes\)/)
-  t.equal(await series('repository_snapshot_bytes{repository="web"}'), 20_000)
-  t.equal(await series('snapshots_dropped_early_total'), 2)
+  clone.write({ notes: 'older work\n' })
+  const older = await ann.call('write_file', { ...web, path: 'notes', content: 'replaced' })
+  const where = await addWorktree(ann, 'task')
+  const worktree = new TestRepository(where.repo_path)
+  worktree.write({ untracked: 'work\n', '.env': 'small\n', 'out/big': Buffer.alloc(3_100_000) })
+  t.match(await ann.error('worktree_remove', where), /ignored files \(out\/.*Nothing was changed.*discard_ignored/)
+  t.match(
+    await ann.text('worktree_remove', { ...where, discard_ignored: true }),
+    'Deleted for good, being ignored and bulky: out/.',
+  )
+  await whole('sweep')
+  await ann.text('undo_operation', web)
+  t.strictSame(
+    [worktree.read('untracked'), worktree.read('.env'), existsSync(join(worktree.path, 'out'))],
+    ['work\n', 'small\n', false],
+  )
+  await ann.text('undo_operation', { ...web, operation_id: older._meta.operation_id })
+  t.equal(clone.read('notes'), 'older work\n')
 })
 
 t.test('in the end nothing is left of a finished task, and a read mode drops only its own', async (t) => {

@@ -89,7 +89,7 @@ export function requireReversible(repo: Repository, record: OperationRecord, sna
   const snapshot = new Snapshot(repo, record.id)
   if (snapshot.wasDroppedEarly)
     throw cannotUndo(
-      "its snapshot was dropped early, as the repository's snapshots had passed their total limit (--max-total-snapshot-bytes)",
+      "its snapshot was dropped early, when the operator lowered the repository's total limit (--max-total-snapshot-bytes)",
     )
   if (Date.now() > expiryOf(record, snapshotSeconds) || !entryAt(snapshot.path))
     throw cannotUndo('its snapshot has expired')

@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { GatewayError } from '../../errors.js'
 import { removeEmptyFolders, replaceFile } from '../../files/atomic-file.js'
@@ -28,6 +29,7 @@ import type { Plan } from '../../writes/plan.js'
 import { createBranch, onlyRemoteBranchNamed } from '../committing/branch.js'
 import type { WriteContext } from '../context.js'
 import { remoteDefaultRef } from '../remotes/defaults.js'
+import { bulkyFilesToDrop } from './bulky-files.js'
 import { requireRoomForWorktree } from './worktree-limit.js'
 
 /** Where the worktree of that name is, or would be: always inside `.worktrees/`, and inside no other worktree. */
@@ -136,9 +138,9 @@ export async function requireNewWorktree(repo: Repository, name: string): Promis
 
 /** Moves a worktree into the snapshot and keeps its branch. The result names the files that had changes. */
 export async function planWorktreeRemoval(
-  { repo, caller }: Pick<WriteContext, 'repo' | 'caller'>,
+  { repo, caller, settings }: Pick<WriteContext, 'repo' | 'caller' | 'settings'>,
   name: string,
-  { overridesOwners = false } = {},
+  { overridesOwners = false, discardsIgnored = false } = {},
 ): Promise<Plan<string[]>> {
   const path = worktreePath(repo, name)
   const listed = (await listWorktrees(repo)).find((candidate) => candidate.path === path)
@@ -153,7 +155,10 @@ export async function planWorktreeRemoval(
   if (listed?.locked)
     throw new GatewayError('wrong_state', `The worktree '${name}' is locked, and a person must unlock it first.`)
   const worktree = listed && entryAt(join(path, '.git')) ? await openRepository(path, repo.context) : undefined
-  const changed = worktree ? (await readStatus(worktree)).entries.map((entry) => entry.path) : []
+  const { entries = [], withheld = [] } = worktree ? await readStatus(worktree) : {}
+  const changed = entries.map((entry) => entry.path)
+  const limit = settings.maxTotalSnapshotBytes
+  const bulky = worktree ? await bulkyFilesToDrop(worktree, [...changed, ...withheld], limit, discardsIgnored) : []
   return {
     changes: { worktree: path, refs: listed?.branch ? [listed.branch] : [], freesSpace: true, overridesOwners },
     // The folder must not go from under a git that is at work in it.
@@ -165,6 +170,9 @@ export async function planWorktreeRemoval(
         ...(owner ? [ownerChange(repo, `worktree/${name}`, null)] : []),
       ]
       await applyChanges(operation, changes, 'worktree')
+      const stowed = operation.snapshot.folderPath(relative(repo.layout.commonDir, path))
+      for (const name of bulky) await rm(join(stowed, name), { recursive: true, force: true })
+      if (bulky.length > 0) repo.context.note(`Deleted for good, being ignored and bulky: ${listSome(bulky)}.`)
       return changed
     },
   }

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { diskSpace, folderBytes, namesIn, reserveOf } from '../../files/disk.js'
-import { snapshotBytes } from '../../journal/sweep.js'
+import { snapshotBytes } from '../../journal/snapshot-room.js'
 import { whyBehind } from '../../operations/managed/standing.js'
 import { defineJob } from '../../tools/job.js'
 

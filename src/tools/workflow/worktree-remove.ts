@@ -7,7 +7,7 @@ import { listSome } from '../../output/text.js'
 import { worktreeName } from '../../writes/ownership.js'
 import { worded } from '../../writes/plan.js'
 import { defineTool } from '../define.js'
-import { OptionalRepoPath, optionalNonEmpty } from '../schemas.js'
+import { OptionalRepoPath, optionalFlag, optionalNonEmpty } from '../schemas.js'
 
 export const worktreeRemove = defineTool({
   name: 'worktree_remove',
@@ -19,16 +19,20 @@ export const worktreeRemove = defineTool({
   input: Type.Object({
     repo_path: OptionalRepoPath,
     name: optionalNonEmpty('Its name, path or branch; default the one at repo_path'),
+    discard_ignored: optionalFlag('Delete bulky ignored files for good'),
   }),
   worktree: ({ name }, { repo }) => worktreePath(repo, nameOf(repo, name)),
-  async run({ name: given }, context) {
+  async run({ name: given, discard_ignored = false }, context) {
     const name = nameOf(context.repo, given)
     // The worktree that the call names may be the one that goes.
     const repo = await context.open(context.repo.root)
-    return worded({ ...(await planWorktreeRemoval({ ...context, repo }, name)), repo }, (changed) => {
-      if (changed.length > 0) context.note(`It had uncommitted changes in ${listSome(changed)}.`, 'undo')
-      return `Worktree '${name}' removed.`
-    })
+    return worded(
+      { ...(await planWorktreeRemoval({ ...context, repo }, name, { discardsIgnored: discard_ignored })), repo },
+      (changed) => {
+        if (changed.length > 0) context.note(`It had uncommitted changes in ${listSome(changed)}.`, 'undo')
+        return `Worktree '${name}' removed.`
+      },
+    )
   },
 })
 
