@@ -74,12 +74,14 @@ for (const file of files) {
   if (/\.(run|text|stream)\(\s*'[a-z-]+',\s*\[/.test(text) && ![...GIT, 'cli'].includes(part))
     problems.push(`${file} builds a git command: put it in src/git/`)
   if (/\bpushRefs\b/.test(text) && !['git', 'outgoing'].includes(part)) problems.push(`${file} pushes past the gate`)
-  const specifiers = text.replace(/^import type [^']*'[^']*'/gm, '').matchAll(/(?:from |import\()'(\.[^']+)\.js'/g)
+  const specifiers = text.matchAll(/(?:from |import\()'(\.[^']+)\.js'/g)
   imports.set(
     file,
     [...specifiers].map(([, specifier]) => join(dirname(file), `${specifier}.ts`)),
   )
-  for (const imported of imports.get(file)) {
+  // Types leave nothing in the program, so they may come from any part but never lead in a circle.
+  const values = text.replace(/^import type [^']*'[^']*'/gm, '').matchAll(/(?:from |import\()'(\.[^']+)\.js'/g)
+  for (const imported of [...values].map(([, specifier]) => join(dirname(file), `${specifier}.ts`))) {
     const target = partOf(imported)
     const allowed = part === 'cli' || [part, ...SHARED, ...(MAY_IMPORT[part] ?? [])].includes(target)
     if (!allowed) problems.push(`${file} imports ${imported}: ${part} may not import ${target}`)

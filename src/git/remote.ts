@@ -98,6 +98,9 @@ export function receiveHooksOf(repo: Repository, folder: Repository): { names: s
 
 /** `insteadOf` can rewrite an address into anything, so git is asked where it would really go. */
 export async function remoteUrls(repo: Repository, name: string, direction: 'fetch' | 'push'): Promise<string[]> {
+  const configured = repo.config.all(`remote.${name}.url`)
+  const mayDiffer = repo.config.possible.some(({ key }) => key.startsWith('url.') || key === `remote.${name}.pushurl`)
+  if (!mayDiffer && configured.length === 1 && /^[^\n]+$/.test(configured[0] ?? '')) return configured
   const which = direction === 'push' ? ['--push', '--all'] : []
   return splitLines(await repo.text('remote', ['get-url', ...which, '--', name], { overrides: ownRewrites(repo) }))
 }

@@ -78,22 +78,34 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
   const [targets, tracking] = await Promise.all([listPushTargets(home, remote), listRefs(home, [prefix])])
   const [advertised] = targets as [Advertised]
   const { refs, defaultRef } = advertised
-  const everywhere = [...refs]
-    .filter(([name, id]) => !refs.has(`${name}^{}`) && targets.every((target) => target.refs.get(name) === id))
-    .map(([, id]) => id)
-  const present = await presentAmong(home, [...everywhere, ...wanted.flatMap(({ ref }) => refs.get(ref) ?? [])])
+  const everywhere = [...refs].filter(
+    ([name, id]) => !refs.has(`${name}^{}`) && targets.every((target) => target.refs.get(name) === id),
+  )
+  const present = new Map(tracking.map(({ id }) => [id, 'commit']))
+  const lookFor = async (ids: string[]): Promise<void> => {
+    for (const [id, type] of await presentAmong(
+      home,
+      ids.filter((one) => !present.has(one)),
+    ))
+      present.set(id, type)
+  }
+  const tipsUnder = (prefix: string): string[] =>
+    everywhere.flatMap(([name, id]) => (name.startsWith(prefix) ? id : []))
+  // Reading a thousand tags costs more than the rest of a small push. A client leaves out whatever they reach, though.
+  const tagged = tipsUnder('refs/tags/')
+  await lookFor([
+    ...tipsUnder('refs/heads/'),
+    ...(quarantine ? tagged : []),
+    ...wanted.flatMap(({ ref }) => refs.get(ref) ?? []),
+  ])
   const fetch = async (names: string[]): Promise<boolean> => {
     const missing = [...new Set(names)].filter((name) => refs.has(name) && !present.has(refs.get(name) ?? ''))
     if (missing.length === 0) return false
     await fetchRemote(home, await openRemote(home, remote.name, 'fetch'), { refspecs: [], objectsOf: missing })
-    for (const [id, type] of await presentAmong(
-      home,
-      missing.flatMap((name) => refs.get(name) ?? []),
-    ))
-      present.set(id, type)
+    await lookFor(missing.flatMap((name) => refs.get(name) ?? []))
     return true
   }
-  const known = (): string[] => everywhere.filter((id) => present.get(id) === 'commit')
+  const known = (): string[] => tipsUnder('refs/').filter((id) => present.get(id) === 'commit')
   const followed = home.settings.url && home.settings.branch && branchRef(home.settings.branch)
   const trunkRefs = [...new Set([defaultRef, followed || undefined])].filter((ref) => ref !== undefined)
 
@@ -119,7 +131,11 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
     const own = new Set(tracking.length > 0 ? untracked : [])
     if (lacking.some((id) => !own.has(id))) await fetch(unseen)
   }
-  const beyond = await listBeyond(repo, tips, known())
+  let beyond = await listBeyond(repo, tips, known())
+  if (tagged.some((id) => beyond.commits.has(id))) {
+    await lookFor(tagged)
+    beyond = await listBeyond(repo, tips, known())
+  }
   const updates: Update[] = []
   for (const one of wanted) updates.push(await updateOf(repo, one, refs.get(one.ref) ?? null, beyond, present))
   return {
