@@ -11,7 +11,8 @@ export interface Piece {
 
 /** The bytes of objects, each in one or more pieces. It starts one git at most. */
 export async function* streamObjects(repo: Repository, ids: string[]): AsyncGenerator<Piece> {
-  const small = ids.length > MOST_AT_ONCE ? [] : await Promise.all(ids.map((id) => readSmallBlob(repo, id)))
+  const small =
+    ids.length > MOST_AT_ONCE ? [] : await Promise.all(ids.map((id) => readSmallBlob(repo, id, ['blob', 'commit'])))
   for (const [at, text] of small.entries()) if (text !== undefined) yield { id: ids[at] as string, text, isLast: true }
   const others = ids.filter((_, at) => small[at] === undefined)
   if (others.length === 0) return

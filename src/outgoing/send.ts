@@ -1,4 +1,4 @@
-import { GatewayError, OvertakenError } from '../errors.js'
+import { GatewayError, messageOf, systemErrorCode } from '../errors.js'
 import { trackingPrefix } from '../git/fetch.js'
 import { lfsUploads, uploadLfsContent } from '../git/lfs.js'
 import { pushRefs, type RefAnswer, requireHarmlessRefspecs } from '../git/push.js'
@@ -8,6 +8,7 @@ import { type Approval, advanceApproval } from '../journal/approvals.js'
 import type { Change } from '../journal/changes.js'
 import { keepAlive } from '../journal/keep.js'
 import type { Operation } from '../journal/operation.js'
+import { type Sent, writeOperation } from '../journal/operation-log.js'
 import { readRef } from '../journal/present.js'
 import { applyChanges } from '../journal/steps.js'
 import { noteRefusals } from '../journal/stories.js'
@@ -148,6 +149,9 @@ async function push(
     storage,
   )
   const refs = updates.map(({ ref, before, after, action }) => ({ ref, before, after, isForced: action !== 'push' }))
+  // After a crash, this is all that tells whose commits these are.
+  const branches = updates.filter(({ ref }) => ref.startsWith('refs/heads/'))
+  writeOperation(context.repo, { ...operation.record, sent: await sentOf(branches, brought, context) })
   // By its address, or git would point a tracking ref at objects that are still in quarantine.
   return pushRefs(repo, remote, refs, { atomic, address: quarantine && remote.urls[0] })
 }
@@ -196,18 +200,13 @@ export async function underApprovals<Result>(
   return result
 }
 
-/** Makes the repository show what the remote now has, and who put it there. */
-async function noteArrival(context: GateContext, brought: Brought, fates: Fate[], operation: Operation): Promise<void> {
-  const { repo } = context
-  const remote = brought.remote.name
-  const sent = fates.flatMap(({ kind, update }) => (kind === 'sent' ? update : []))
-  operation.record.pushes = sent.filter(({ ref }) => ref.startsWith('refs/heads/')).map(({ ref }) => shortName(ref))
-  operation.record.sent = []
-  for (const update of sent) {
+async function sentOf(updates: Update[], brought: Brought, context: GateContext): Promise<Sent[]> {
+  const sent: Sent[] = []
+  for (const update of updates) {
     const { ref, before, after, commits } = update
     const { carried } = await droppedBy(update, brought, context)
-    operation.record.sent.push({
-      remote,
+    sent.push({
+      remote: brought.remote.name,
       ref,
       before,
       after,
@@ -215,8 +214,29 @@ async function noteArrival(context: GateContext, brought: Brought, fates: Fate[]
       ...(carried.length > 0 && { carried }),
     })
   }
-  await noteOwners(brought, sent, context)
-  await admitObjects(brought, sent, context)
+  return sent
+}
+
+/** Notes what the remote now has, and who put it there. */
+async function noteArrival(context: GateContext, brought: Brought, fates: Fate[], operation: Operation): Promise<void> {
+  const { repo } = context
+  const sent = fates.flatMap(({ kind, update }) => (kind === 'sent' ? update : []))
+  operation.record.pushes = sent.filter(({ ref }) => ref.startsWith('refs/heads/')).map(({ ref }) => shortName(ref))
+  operation.record.sent = await sentOf(sent, brought, context)
+  try {
+    await noteOwners(brought, sent, context)
+    await closeOvertaken(repo, brought.remote.name, new Map(sent.map(({ ref, after }) => [ref, after])))
+    await admitObjects(brought, sent, context)
+    await moveTrackingRefs(brought.remote.name, fates, operation)
+  } catch (error) {
+    // The push has happened, and must neither fail nor be tried again for this.
+    if (!(error instanceof GatewayError) && !systemErrorCode(error)) throw error
+    repo.context.note(`The push shows here after the next fetch: ${messageOf(error)}`)
+  }
+}
+
+async function moveTrackingRefs(remote: string, fates: Fate[], operation: Operation): Promise<void> {
+  const { repo } = operation
   const tracksAll = repo.config
     .all(`remote.${remote}.fetch`)
     .some((refspec) => refspec.endsWith(`:${trackingPrefix(remote)}*`))
@@ -228,10 +248,5 @@ async function noteArrival(context: GateContext, brought: Brought, fates: Fate[]
     if (isBranch && now === after) await operation.claim([{ kind: 'ref', name, before: operation.ref(name), after }])
     else if (isBranch ? tracksAll : now === null) moves.push({ kind: 'ref', name, before: now, after })
   }
-  await applyChanges(operation, moves, 'update by push').catch((error) => {
-    // The push has happened, and must not be tried again for this.
-    if (!(error instanceof OvertakenError || error?.code === 'git_failed')) throw error
-    repo.context.note(`The push shows here after the next fetch: ${error.message}`)
-  })
-  await closeOvertaken(repo, remote, new Map(sent.map(({ ref, after }) => [ref, after])))
+  await applyChanges(operation, moves, 'update by push')
 }

@@ -65,9 +65,9 @@ export async function idsInTree(
 }
 
 /** A blob's bytes, one character for each. Undefined when it is too large for the shared process, or not there. */
-export async function readSmallBlob(repo: Repository, id: string): Promise<string | undefined> {
+export async function readSmallBlob(repo: Repository, id: string, types = ['blob']): Promise<string | undefined> {
   const [, , type, size] = FOUND.exec((await askShared(repo, 'info', id))?.line ?? '') ?? []
-  if (type !== 'blob' || Number(size) > SMALL_BLOB_BYTES) return undefined
+  if (!types.includes(type ?? '') || Number(size) > SMALL_BLOB_BYTES) return undefined
   return (await askShared(repo, 'contents', id))?.content
 }
 
