@@ -1,9 +1,10 @@
-// Starts a gateway with its console, a repository, some agents' work and a waiting approval. Ctrl-C removes it all.
+// Starts a gateway with its console, a repository, agents' work by tools and by plain git, and a waiting approval.
+// Ctrl-C removes it all.
 // Usage: npm run demo -- [repository to copy instead of a generated one]
 import { resolve } from 'node:path'
 import { importCommits } from '../test/helpers/fast-import.js'
 import { seededRandom } from '../test/helpers/random.js'
-import { TestRepository } from '../test/helpers/repository.js'
+import { TestRepository, tempFolder } from '../test/helpers/repository.js'
 import { until } from '../test/helpers/wait.js'
 import { startTeam } from '../test/team/team.js'
 
@@ -62,6 +63,7 @@ const gateway = await startTeam(
     principals: {
       'build-agent': agent('build-agent'),
       'docs-agent': agent('docs-agent'),
+      'sandbox-agent': { ...agent('sandbox-agent'), branches: ['agent/*'], clone: true },
       lead: { repositories: ['*'], oversight: 'admin' },
     },
   },
@@ -83,6 +85,26 @@ async function beginTask(principal, branch) {
   }
 }
 
+/** An agent that clones from the gateway, is refused once, and pushes. Gives the address that it used. */
+function workWithPlainGit() {
+  const url = `${gateway.url.replace('//', `//agent:${gateway.config.tokens['sandbox-agent']}@`)}/git/${NAME}.git`
+  const sandbox = new TestRepository(tempFolder())
+  const identity = ['-c', 'user.name=sandbox-agent', '-c', 'user.email=sandbox-agent@example.com']
+  sandbox.git('clone', '--quiet', ...identity, url, '.')
+  const retry = (token) =>
+    `const token = ${token}\nexport const retry = (call) => call(token).catch(() => call(token))\n`
+  sandbox.commit('Retry a failed call once', {
+    'src/retry.js': retry(`'${['ghp', 'Zq8xT3mW5nK7vB2cL9dF4gH6jP1rS0uY3aEe'].join('_')}'`),
+  })
+  if (sandbox.tryGit('push', 'origin', 'HEAD:agent/retry').status === 0) throw new Error('A token was pushed')
+  sandbox.git('reset', '--quiet', '--hard', 'HEAD^')
+  sandbox.commit('Retry a failed call once\n\nThe token now comes from the environment.', {
+    'src/retry.js': retry('process.env.TOKEN'),
+  })
+  sandbox.git('push', '--quiet', 'origin', 'HEAD:agent/retry')
+  return url
+}
+
 try {
   const docs = await beginTask('docs-agent', 'agent/release-notes')
   await docs.commit(
@@ -92,6 +114,8 @@ try {
   )
   await docs.push()
   await docs.write('docs/releasing.md', '# Releasing\n\nRun the tests first.\nThen tag the commit, and push the tag.\n')
+
+  const cloneUrl = workWithPlainGit()
 
   const build = await beginTask('build-agent', 'agent/nightly')
   await build.commit('Run the tests every night', WORKFLOW, NIGHTLY)
@@ -107,6 +131,7 @@ try {
   console.log(`Console:  ${gateway.url}/console
 Token:    ${gateway.config.tokens.lead}
 Commands: node dist/src/cli.js approvals list --config ${gateway.config.path}
+Clone:    git clone ${cloneUrl}
 Press Ctrl-C to stop.`)
 } catch (error) {
   console.error(error)

@@ -18,6 +18,10 @@ t.test('the demo prints an address and a token that lead to a waiting approval, 
   await lead.signIn(token)
   t.match((await lead.get('/approvals')).text, 'build-agent wants to push')
   t.match((await lead.get('/activity')).text, 'docs-agent')
+  t.match(
+    await lead.read('/task?repository=acme/api&branch=agent/retry'),
+    /refused a push with plain git.*Pushed 1 commit to origin\/agent\/retry with plain git/,
+  )
   t.match((await lead.get('/repository?repository=acme/api')).text, /Hotspots[\s\S]*src\/routes\.js/)
   demo.kill('SIGINT')
   await exited

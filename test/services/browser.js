@@ -11,9 +11,10 @@ export async function startBrowser(t) {
   t.teardown(() => browser.close())
   return async function open(t) {
     // The certificate of the tests' nginx is self-signed.
-    const page = await browser.newPage({ ignoreHTTPSErrors: true })
-    t.teardown(() => page.close())
-    page.setDefaultTimeout(PATIENCE_MS)
+    const context = await browser.newContext({ ignoreHTTPSErrors: true })
+    t.teardown(() => context.close())
+    context.setDefaultTimeout(PATIENCE_MS)
+    const page = await context.newPage()
     const seen = { origins: new Set(), complaints: [] }
     page.on('request', (request) => seen.origins.add(new URL(request.url()).origin))
     page.on('console', (message) => message.type() === 'error' && seen.complaints.push(message.text()))
@@ -34,3 +35,9 @@ export async function faultsOf(page) {
   }
   return faults
 }
+
+export const main = (page) => page.locator('main').innerText()
+
+/** Does something that leads to another page, and waits for that. */
+export const leave = (page, action) => Promise.all([page.waitForEvent('load'), action()])
+export const follow = (page, name, role = 'link') => leave(page, () => page.getByRole(role, { name }).first().click())

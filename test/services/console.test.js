@@ -3,7 +3,7 @@ import t from 'tap'
 import { until } from '../helpers/wait.js'
 import { guardedTeam, request, WORKFLOW } from '../oversight/guarded.js'
 import { freePort, serve } from '../team/team.js'
-import { faultsOf, startBrowser } from './browser.js'
+import { faultsOf, follow, leave, main, startBrowser } from './browser.js'
 import { startProvider } from './provider.js'
 import { startNginx, startRedis } from './servers.js'
 
@@ -26,11 +26,6 @@ const agent = await replicas[0].as('agent')
 const ann = await open(t)
 
 const HOSTILE = '"><img/src=x/onerror=alert(1)><b>'
-const main = (page) => page.locator('main').innerText()
-
-/** Does something that leads to another page, and waits for that. */
-const leave = (page, action) => Promise.all([page.waitForEvent('load'), action()])
-const follow = (page, name, role = 'link') => leave(page, () => page.getByRole(role, { name }).first().click())
 
 async function signOn(page, login) {
   await follow(page, 'Continue with single sign-on')
@@ -148,12 +143,53 @@ t.test('single sign-on needs oversight and its own attempt, and a pasted token w
   t.match(await main(page), 'begun in another browser')
   await follow(page, 'Continue with single sign-on')
   await page.goto(`${url}/console/callback?code=a&state=b&iss=${provider.url}`)
-  t.match(await main(page), /Single sign-on failed: .*state/)
+  t.match(await main(page), 'begun in another browser')
+  const [, state] = /attempt-(\S+)/.exec((await page.context().cookies()).map(({ name }) => name).join(' '))
+  await page.goto(`${url}/console/callback?code=a&state=${state}&iss=${provider.url}`)
+  t.match(await main(page), 'Single sign-on failed')
   await signOn(page, 'bob')
   t.match(await main(page), 'oidc:bob has none')
   await page.getByLabel('Token').fill(team.config.tokens.lead)
   await follow(page, 'Sign in with the token', 'button')
   t.match(await main(page), 'Nothing waits for you')
+})
+
+t.test('a decision outlives the end of its sign-in, and every tab keeps its link', async (t) => {
+  const links = []
+  for (const branch of ['release/1', 'release/2']) {
+    team.branch(branch)
+    links.push(`${url}/console/approvals/${await request(agent, branch)}`)
+  }
+  const first = await open(t)
+  const tabs = [first, await first.context().newPage()]
+  const urls = () => tabs.map((tab) => tab.url().split('?')[0])
+  for (const [at, tab] of tabs.entries()) await tab.goto(links[at])
+  for (const tab of tabs) {
+    await tab.getByLabel('Token').fill(team.config.tokens.lead)
+    await follow(tab, 'Sign in with the token', 'button')
+  }
+  t.strictSame(urls(), links)
+
+  const reasons = ['Not before "Friday".\nÄndere <b> & mehr.', 'Not this one either.']
+  for (const [at, tab] of tabs.entries()) await tab.getByLabel('Reason to reject').fill(reasons[at])
+  await first.context().clearCookies()
+  for (const tab of tabs) {
+    await follow(tab, 'Reject', 'button')
+    t.match(await main(tab), 'Your sign-in has ended, so nothing was changed')
+    await follow(tab, 'Continue with single sign-on')
+  }
+  for (const [at, tab] of tabs.entries()) {
+    await tab.getByLabel('Login').fill('ann')
+    await leave(tab, () => tab.keyboard.press('Enter'))
+    t.equal(await tab.getByLabel('Reason to reject').inputValue(), reasons[at])
+  }
+  t.strictSame(urls(), links)
+  await follow(first, 'Reject', 'button')
+  t.match(await main(first), 'your click changed nothing', 'the second tab has signed in anew')
+  for (const [at, tab] of tabs.entries()) {
+    await follow(tab, 'Reject', 'button')
+    t.match(await main(tab), `rejected by oidc:ann: ${reasons[at]}`)
+  }
 })
 
 t.test('disabling a person ends their sign-in at once', async (t) => {
@@ -167,5 +203,8 @@ t.test('without Redis the console says so, and the commands still work', async (
   await redis.stop()
   t.equal((await ann.goto(`${url}/console/approvals`)).status(), 503)
   t.match(await main(ann), 'Redis')
-  t.match(await team.json('approvals', 'list', '--all'), [{ status: 'rejected' }, { status: 'sent' }])
+  t.match(
+    await team.json('approvals', 'list', '--all'),
+    ['rejected', 'rejected', 'rejected', 'sent'].map((status) => ({ status })),
+  )
 })

@@ -77,7 +77,7 @@ async function* entries(
   if (listed > 0) return
   const { since, until, counted, revisions } = selection
   if (since !== undefined && since === until)
-    note('That window is a single instant. A bare date means its midnight, so end with the next day.')
+    note('That window is a single instant. For a whole day, give its date without a time.')
   if (counted && (await countCommits(repo, { revisions })) === 0)
     note('That range is empty: a..b lists what b has and a lacks.')
   if (selection.message) note(SECRETS_NOT_SEARCHED)

@@ -35,7 +35,8 @@ t.test('an empty log says why it is empty', async (t) => {
   repo.commit('Second', {}, { date: '2026-03-01T12:00:00Z' })
   t.match(await text(repo, 'git_log', { revision: 'HEAD..HEAD~' }), 'That range is empty')
   t.notMatch(await text(repo, 'git_log', { revision: 'HEAD~..HEAD', author: 'nobody' }), 'That range is empty')
-  t.match(await text(repo, 'git_log', { since: '2026-03-01', until: '2026-03-01' }), 'a single instant')
+  t.match(await text(repo, 'git_log', { since: '2026-03-01', until: '2026-03-01' }), 'Second')
+  t.match(await text(repo, 'git_log', { since: '2026-03-01 9am', until: '2026-03-01 9am' }), 'a single instant')
 })
 
 t.test("a connection string's password is hidden, and the working folder is not", async (t) => {

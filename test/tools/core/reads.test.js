@@ -79,7 +79,7 @@ t.test('a 150 KB diff comes in pages that join to the whole, until it changes', 
   t.match(await error(repo, 'git_diff_unstaged', { cursor }), 'content changed')
 })
 
-t.test('git_log has one format with and without times, and a date starts at its midnight', async (t) => {
+t.test('git_log has one format with and without times, and a date counts whole', async (t) => {
   const repo = create('dated')
   for (const date of ['2026-08-13T23:59:59Z', '2026-08-14T00:00:00Z', '2026-08-14T23:00:00Z', '2026-08-15T00:00:01Z'])
     repo.commit(`${date}\n\nBody`, {}, { date })
@@ -91,7 +91,7 @@ t.test('git_log has one format with and without times, and a date starts at its 
     '2026-08-14T23:00:00Z',
     '2026-08-14T00:00:00Z',
   ])
-  t.same(subjects(await log({ start_timestamp: '2026-08-14', end_timestamp: '2026-08-15', max_count: 1 })), [
+  t.same(subjects(await log({ start_timestamp: '2026-08-14', end_timestamp: '2026-08-14', max_count: 1 })), [
     '2026-08-14T23:00:00Z',
   ])
   for (const start_timestamp of ['last sprint', '2024-13-45', '--all'])
