@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import * as fs from 'node:fs'
-import { type Document, isMap, isNode, isScalar, isSeq, Scalar, YAMLMap, YAMLSeq } from 'yaml'
+import { type Document, isMap, isNode, isScalar, isSeq, YAMLMap, YAMLSeq } from 'yaml'
 import { isDisabled, principalNameProblem } from '../config/file-principals.js'
 import { readTokens, type StoredToken } from '../config/file-tokens.js'
 import * as parse from '../config/values.js'
@@ -32,16 +32,9 @@ export function createToken(
   }
   return edit(path, (file) => {
     const existing = tokensByPrincipal(file).get(name)
-    // A principal with bare hashes keeps that form, which replicas of an earlier release can still read.
-    if (!record.label && !record.expires && existing?.tokens.some((stored) => isUnder('token_sha256', stored))) {
-      const hash = new Scalar(record.sha256)
-      hash.type = Scalar.QUOTE_DOUBLE
-      tokenList(file.document, name, 'token_sha256').add(hash)
-    } else {
-      const list = tokenList(file.document, name, 'tokens')
-      if (list.items.length === 0) list.flow = false
-      list.add(file.document.createNode(record, { flow: true }))
-    }
+    const list = tokenList(file.document, name, 'tokens')
+    if (list.items.length === 0) list.flow = false
+    list.add(file.document.createNode(record, { flow: true }))
     return { token, isNewPrincipal: !existing, isDisabled: existing?.disabled ?? false }
   })
 }

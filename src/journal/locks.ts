@@ -36,10 +36,7 @@ export function worktreeLockName(repo: Repository, top: string): string {
   return createHash('sha256').update(relative(repo.layout.commonDir, top)).digest('hex').slice(0, 16)
 }
 
-/**
- * The files that make up a lock, in the order they are taken. Earlier releases take `write.lock` for themselves
- * alone, so sharing it keeps their writes apart from ours.
- */
+/** The files that make up a lock, in the order they are taken. Every local write shares the one that upkeep takes alone. */
 function partsOf(repo: Repository, name: string): { base: string; shared: boolean }[] {
   if (isNetworkLock(name)) return [{ base: journalPath(repo, name), shared: false }]
   if (name === ALL_WRITES) return [{ base: journalPath(repo, 'write'), shared: false }]
