@@ -102,19 +102,23 @@ const inPull = (fields: string, variables = ''): string =>
     repository(owner: $owner, name: $name) { pullRequest(number: $number) { ${fields} } }
   }`
 
-export const STANDING_QUERY = inPull(
-  `reviewDecision viewerDidAuthor isMergeQueueEnabled isInMergeQueue viewerMergeBodyText(mergeType: SQUASH)
-  baseRef { refUpdateRule { requiresLinearHistory } }`,
-)
-export const Standing = Type.Object({
+export const STANDING_QUERY = inPull('reviewDecision viewerDidAuthor isMergeQueueEnabled isInMergeQueue')
+const PullStanding = Type.Object({
   reviewDecision: maybe(Text),
   viewerDidAuthor: maybe(Flag),
   isMergeQueueEnabled: maybe(Flag),
   isInMergeQueue: maybe(Flag),
+})
+export const Standing = Type.Object({ repository: Type.Object({ pullRequest: PullStanding }) })
+
+export const MERGING_QUERY = inPull(
+  'viewerMergeBodyText(mergeType: SQUASH) baseRef { refUpdateRule { requiresLinearHistory } }',
+)
+const PullMerging = Type.Object({
   viewerMergeBodyText: maybe(Text),
   baseRef: maybe(Type.Object({ refUpdateRule: maybe(Type.Object({ requiresLinearHistory: Flag })) })),
 })
-export const StandingReply = Type.Object({ repository: Type.Object({ pullRequest: Standing }) })
+export const Merging = Type.Object({ repository: Type.Object({ pullRequest: PullMerging }) })
 
 export const VIEWER_QUERY = 'query { viewer { login } }'
 export const Viewer = Type.Object({ viewer: Type.Object({ login: Text }) })

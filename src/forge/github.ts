@@ -68,7 +68,7 @@ export class GitHub implements Forge<Pull> {
 
   readonly #standing = once(async (number: number) => {
     const variables = { ...(await this.#names()), number }
-    return (await askGraph(this.#api, shape.STANDING_QUERY, variables, shape.StandingReply)).repository.pullRequest
+    return (await askGraph(this.#api, shape.STANDING_QUERY, variables, shape.Standing)).repository.pullRequest
   })
 
   /** By the id of each one's first comment. Only GraphQL tells whether one is resolved. */
@@ -267,8 +267,10 @@ export class GitHub implements Forge<Pull> {
         send: () => this.#mutate(shape.ENQUEUE_MUTATION, { id: pull.raw.node_id, head: pull.head }),
       }
     }
+    const variables = { ...(await this.#names()), number: pull.number }
+    const merging = (await askGraph(this.#api, shape.MERGING_QUERY, variables, shape.Merging)).repository.pullRequest
     const isLinear =
-      standing.baseRef?.refUpdateRule?.requiresLinearHistory ||
+      merging.baseRef?.refUpdateRule?.requiresLinearHistory ||
       rules.some(({ type }) => type === 'required_linear_history')
     const settings = await this.#repository()
     const isOn = {
@@ -282,7 +284,7 @@ export class GitHub implements Forge<Pull> {
     )
     const method = chooseMethod(allowed, wanted)
     const send = async (trailers: string[]): Promise<void> => {
-      const commit_message = withTrailers(standing.viewerMergeBodyText ?? '', trailers)
+      const commit_message = withTrailers(merging.viewerMergeBodyText ?? '', trailers)
       const fields = { sha: pull.head, merge_method: method, commit_message }
       await this.#api.write('PUT', `${this.#path(pull)}/merge`, fields, shape.Merged)
     }

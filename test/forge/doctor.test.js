@@ -30,6 +30,14 @@ t.test('--forge is tried too, and a repository that is elsewhere is no fault', a
   t.match(stdout, /forge token of --forge: \S+ accepts it\nok +pull requests of \S+: there are none/)
 })
 
+t.test('a fine-grained token and a renamed project are no fault', async (t) => {
+  gitlab.scopes = ['granular']
+  gitlab.rename('renamed')
+  const { code, stdout } = await doctor({ lab: hosts.lab })
+  t.equal(code, 0, stdout)
+  t.match(stdout, 'the token reads those of acme/platform/api, which is now called acme/platform/renamed')
+})
+
 t.test('each fault is named', async (t) => {
   github.scopes = ['gist']
   github.permissions = { contents: 'read', pull_requests: 'write', statuses: 'read', actions: 'write' }

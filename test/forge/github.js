@@ -326,6 +326,10 @@ export class GitHubStandIn extends StandIn {
     const { number, after } = variables
     const pull = this.pull(number)
     const { threads } = pull
+    if (query.includes('refUpdateRule')) {
+      const baseRef = { refUpdateRule: { requiresLinearHistory: this.protection.requiresLinearHistory } }
+      return { repository: { pullRequest: { viewerMergeBodyText: SQUASH_BODY, baseRef } } }
+    }
     if (query.includes('reviewDecision')) {
       const verdicts = ['CHANGES_REQUESTED', 'APPROVED'].filter((verdict) => this.standing(pull, verdict).length > 0)
       const pullRequest = {
@@ -333,8 +337,6 @@ export class GitHubStandIn extends StandIn {
         viewerDidAuthor: pull.author === 'gateway',
         isMergeQueueEnabled: this.#hasQueue,
         isInMergeQueue: pull.isQueued === true,
-        viewerMergeBodyText: SQUASH_BODY,
-        baseRef: { refUpdateRule: { requiresLinearHistory: this.protection.requiresLinearHistory } },
       }
       return { repository: { pullRequest } }
     }

@@ -15,7 +15,8 @@ import { optionalCount, optionalText, RepoPath } from '../schemas.js'
 import { describeList, describePullRequest } from './describe.js'
 import { HostNumber } from './shared.js'
 
-const MAX_WAIT_SECONDS = 900
+/** Within the time for which the shipped proxy configuration lets a call be silent. */
+const MAX_WAIT_SECONDS = 600
 
 export const readPullRequest = defineTool({
   name: 'read_pull_request',
