@@ -56,6 +56,6 @@ t.test("the manual's samples make one team, in which an agent's work is merged w
   t.equal(_meta.code, 'approval_pending')
   const approvers = Object.keys(team.principals).filter((name) => team.principals[name].oversight === 'approve')
   t.strictSame(approvers, ['lead'], 'who is not the one that asked')
-  t.equal((await cli(['approvals', 'approve', _meta.approval_id, '--yes', '--config', config.path])).code, 0)
+  t.equal((await cli(['approvals', 'approve', _meta.approval_id, '--config', config.path])).code, 0)
   await until(() => host.pull(1).state === 'merged')
 })

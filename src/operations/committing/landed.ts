@@ -1,6 +1,6 @@
-import { commitChanges } from '../../git/diff.js'
+import { commitChanges, treeChanges } from '../../git/diff.js'
 import { type Commit, listCommitIds, listCommits } from '../../git/log.js'
-import { forkPoint } from '../../git/merge-base.js'
+import { forkPoint, mergeBase } from '../../git/merge-base.js'
 import { listRefs, type Ref } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { mergedTips } from '../reading/merged.js'
@@ -17,7 +17,7 @@ const MOST_SEARCHED = 5000
 export async function landedCommits(repo: Repository, head: string, onto: string): Promise<Commit[]> {
   const all = await listCommits(repo, { revisions: ['--topo-order', '--reverse', head, `^${onto}`] })
   const own = all.slice(0, MOST_COMMITS)
-  if (!own[0] || (await listCommitIds(repo, { revisions: [onto, `^${head}`], maxCount: 1 })).length === 0) return []
+  if (!own[0] || !(await changesTheSameFiles(repo, own, head, onto))) return []
   const refs = (await listRefs(repo, BRANCHES)).filter(({ id, symref }) => symref === '' && id !== head)
   const others = await possibleCarriers(repo, own[0], head, onto)
   const merged = await mergedTips(
@@ -36,6 +36,21 @@ export async function landedCommits(repo: Repository, head: string, onto: string
   }
   if (tips.length > 0) for (const id of await listCommitIds(repo, { revisions: [...tips, `^${onto}`] })) landed.add(id)
   return all.filter(({ id, parents }) => landed.has(id) && !parents.includes(' '))
+}
+
+/** Most rebases are onto work in other files, which needs no search. */
+async function changesTheSameFiles(repo: Repository, own: Commit[], head: string, onto: string): Promise<boolean> {
+  const base = await mergeBase(repo, head, onto)
+  if (!base || base === onto) return false
+  const [ours, theirs] = await Promise.all([
+    commitChanges(
+      repo,
+      own.map(({ id }) => id),
+    ),
+    treeChanges(repo, base, onto),
+  ])
+  const changed = new Set(theirs.map(({ path }) => path))
+  return ours.some(({ path }) => changed.has(path))
 }
 
 /** Other branches that hold the oldest commit, or what it was amended to. */
