@@ -22,6 +22,7 @@ const LONG = [
   'test/history/commit-index.',
   'test/history/text-index.',
   'test/journal/crash.',
+  'test/journal/full-disk.',
   'test/journal/model.',
   'test/repositories/matrix.',
   'test/smart-http/access.',

@@ -1,24 +1,25 @@
 import type { Repository } from './repository/repository.js'
 
-/** The hooks that git runs in the middle of a merge, rebase or pick. */
-const AMID_A_WRITE = [
-  'pre-commit',
-  'pre-merge-commit',
-  'prepare-commit-msg',
-  'commit-msg',
-  'post-commit',
-  'pre-rebase',
-  'post-rewrite',
-  'post-checkout',
-  'post-merge',
-]
+const MESSAGE = ['prepare-commit-msg', 'commit-msg']
 
-/** Whether such a hook may run here. It needs the whole working tree, as git has made it so far. */
-export function runsHooksOnFiles(repo: Repository): boolean {
-  return Boolean(repo.settings.hooks) && AMID_A_WRITE.some((hook) => repo.hasHook(hook))
+/** The hooks that git may run in each kind of work that writes files. */
+const HOOKS_OF = {
+  commit: ['pre-commit', ...MESSAGE, 'post-commit', 'post-rewrite'],
+  checkout: ['post-checkout'],
+  'fast-forward': ['post-merge'],
+  merge: ['pre-merge-commit', ...MESSAGE, 'post-merge'],
+  squash: ['post-merge', 'pre-commit', ...MESSAGE, 'post-commit'],
+  replay: ['pre-rebase', 'post-checkout', 'prepare-commit-msg', 'post-commit', 'post-rewrite'],
+}
+
+export type HookedWork = keyof typeof HOOKS_OF
+
+/** Whether an allowed hook runs in such work. It needs the whole working tree, as git has made it so far. */
+export function runsHooksIn(repo: Repository, ...work: HookedWork[]): boolean {
+  return Boolean(repo.settings.hooks) && work.some((kind) => HOOKS_OF[kind].some((hook) => repo.hasHook(hook)))
 }
 
 /** The hooks that plain git would run for the gateway's commands. */
 export function hooksOf(repo: Repository): string[] {
-  return [...AMID_A_WRITE, 'pre-push'].filter((hook) => repo.hasHook(hook))
+  return [...new Set([...Object.values(HOOKS_OF).flat(), 'pre-push'])].filter((hook) => repo.hasHook(hook))
 }

@@ -1,6 +1,6 @@
 import { linkIndexFile } from '../files/scratch.js'
 import { encodeName, IndexFile, unwatchedFiles } from '../git/files/index-file.js'
-import { runsHooksOnFiles } from '../git/hooks.js'
+import { runsHooksIn } from '../git/hooks.js'
 import { requireNoneIgnored } from '../git/ignore.js'
 import { checkedOutRefs } from '../git/refs.js'
 import { openWorktree } from '../git/repository/open.js'
@@ -31,7 +31,7 @@ export async function saveBefore(
   const files = [...(planned.files ?? []), ...(isSparse ? unwatchedFiles(repo, index) : [])]
   const watched = await readPlanned(repo, { ...planned, files }, snapshot.fileSaver(limits, index))
   // In a scratch tree, a commit that a later one takes back harms no file.
-  if (index && planned.incoming && !(planned.replays && !runsHooksOnFiles(repo))) {
+  if (index && planned.incoming && !(planned.replays && !runsHooksIn(repo, 'replay', 'commit'))) {
     const untracked = ofKind(watched, 'file').filter(({ name, before }) => before && !index.at(encodeName(name)))
     await requireNoneIgnored(
       repo,

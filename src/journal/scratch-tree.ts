@@ -9,7 +9,7 @@ import { attributeFiles } from '../git/attributes.js'
 import { GITLINK_MODE } from '../git/diff.js'
 import { hasEntrySince, IndexCopy } from '../git/files/index-copy.js'
 import { decodeName, encodeName, IndexFile } from '../git/files/index-file.js'
-import { runsHooksOnFiles } from '../git/hooks.js'
+import { type HookedWork, runsHooksIn } from '../git/hooks.js'
 import { ignoredAmong } from '../git/ignore.js'
 import type { Repository } from '../git/repository/repository.js'
 import { refreshIndex, rewriteIndex } from '../git/update-index.js'
@@ -22,8 +22,8 @@ import { writeFiles } from './write-files.js'
 export interface ScratchOptions {
   /** Names the reflog entries of a git that may move refs. */
   action?: string | undefined
-  /** The command runs hooks, where those are allowed. It then works in the real tree. */
-  hasHooks?: boolean
+  /** What git does. If an allowed hook runs in that, git works in the real tree. */
+  work?: HookedWork[]
   /** Files whose local changes are to go. Each becomes what git writes for it, or nothing. */
   discards?: Set<string>
   /** Git changes files without their entries, as when it applies a stash, so it gets a copy of each planned file. */
@@ -51,7 +51,7 @@ export async function runInScratchTree<Result>(
   options: ScratchOptions = {},
 ): Promise<Result> {
   const { repo } = operation
-  if (options.hasHooks && runsHooksOnFiles(repo)) return operation.runGit(options.action, run)
+  if (runsHooksIn(repo, ...(options.work ?? []))) return operation.runGit(options.action, run)
   const tree = treeOf(repo)
   const git = repo.withIndex(`${tree}.index`).withScratchTree(tree)
   const { before, asOf } = await readSettledIndex(repo)

@@ -84,7 +84,6 @@ export class Snapshot {
     if (bytes.length <= MOST_WRITTEN_BYTES) writeFileSync(this.writtenPath(id), bytes)
   }
 
-  /** A write keeps `before` only while it runs. Format 1 kept both. */
   /** A write keeps `before` only while it runs, and `after` only if it could not be closed. Format 1 kept both. */
   indexPath(when: 'before' | 'after'): string {
     return join(this.path, `index.${when}`)

@@ -103,3 +103,22 @@ t.test('a thousand paths are answered, and more are refused at that limit', asyn
   }
   t.equal(repo.git('ls-files'), '')
 })
+
+t.test('a rebase does not drop what a merge commit changed by itself', async (t) => {
+  const lines = (first, last) => `${first}\n${'same\n'.repeat(9)}${last}\n`
+  for (const [inMerge, refusal] of [
+    [{ 'a.txt': lines('resolved', 'last'), 'added.txt': 'only here\n' }, /changes of its own in added.txt,/],
+    [{ 'a.txt': lines('resolved', 'edited too') }, /changes of its own in a.txt,/],
+    [{ 'a.txt': lines('resolved', 'last') }, /stopped at .* with conflicts in a.txt/],
+  ]) {
+    const repo = create({ 'a.txt': lines('first', 'last') })
+    repo.git('branch', 'topic')
+    repo.commit('Main', { 'a.txt': lines('main', 'last') })
+    repo.git('checkout', '--quiet', 'topic')
+    repo.commit('Topic', { 'a.txt': lines('topic', 'last') })
+    repo.tryGit('merge', 'main')
+    const merge = repo.commit('Merge', inMerge)
+    t.match(await error(repo, 'git_rebase', { onto: 'main' }), refusal)
+    t.equal(repo.git('rev-parse', 'topic'), merge)
+  }
+})

@@ -1,6 +1,7 @@
 import { existsSync, renameSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { touch } from '../helpers/hazards.js'
 import { silentPort } from '../helpers/slow-network.js'
 import { until } from '../helpers/wait.js'
 import { cli, startTeam } from '../team/team.js'
@@ -269,4 +270,17 @@ t.test('doctor notices that a rename took the default branch out of approval.bra
   bare.git('branch', '--move', 'trunk')
   await whole('fetch')
   t.match(await doctor(), /FAIL +approval in web: .*names main, which origin lacks.*trunk is not guarded/)
+})
+
+t.test('a file that git calls modified from the start does not hold the checkout back', async (t) => {
+  const { bare, person, publish } = upstream({ 'dos.txt': 'one\r\n' })
+  person.write({ '.gitattributes': '*.txt text\n' }).git('add', '.gitattributes')
+  person.git('commit', '--quiet', '--message=Attributes')
+  publish()
+  const { clone } = await startManaged(t, { url: bare.path })
+  touch(clone, 'dos.txt')
+  t.equal(clone.git('--no-optional-locks', 'status', '--short'), ' M dos.txt')
+  const tip = publish({ 'dos.txt': 'two\n' })
+  await until(() => clone.head === tip && clone.git('--no-optional-locks', 'status', '--short') === '')
+  t.equal(clone.read('dos.txt'), 'two\n')
 })

@@ -62,7 +62,7 @@ export async function planCheckout(repo: Repository, target: CheckoutTarget, for
       await runInScratchTree(
         operation,
         (git) => operation.step([head], () => checkout(git, branch ?? commit, !branch)),
-        { hasHooks: true },
+        { work: ['checkout'] },
       )
       if (branch === undefined) return `HEAD is now detached at ${commit}`
       return `Switched to branch '${branch}'${track ? `, newly created to track '${shortName(track)}'` : isNew ? `, newly created at ${commit}` : ''}`

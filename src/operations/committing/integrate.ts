@@ -69,8 +69,12 @@ export async function planMerge(
     changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [tree] },
     async apply(operation) {
       if (how === 'squash' && conflicts.length === 0 && files.length === 0) return { head: undefined, report: '' }
-      const output = await runSequence(operation, `merge ${commit}`, (git) =>
-        how === 'squash' ? squashAndCommit(git, commit, message) : merge(git, commit, message, how === 'commit'),
+      const output = await runSequence(
+        operation,
+        `merge ${commit}`,
+        (git) =>
+          how === 'squash' ? squashAndCommit(git, commit, message) : merge(git, commit, message, how === 'commit'),
+        [how === 'squash' ? 'squash' : 'merge'],
       )
       // The commit that follows the conflict takes its message from there.
       if (how === 'squash' && (await conflictedFiles(operation.repo)).length > 0)
@@ -110,7 +114,8 @@ export async function planFastForward(repo: Repository, commit: string, reflogAc
       incoming: [commit],
     },
     async apply(operation) {
-      if (operation.head) return report(await runSequence(operation, reflogAction, (git) => fastForward(git, commit)))
+      if (operation.head)
+        return report(await runSequence(operation, reflogAction, (git) => fastForward(git, commit), ['fast-forward']))
       // For a branch's first commit git ignores the reflog action, so its move could not be told from anyone else's.
       await switchFiles(operation, commit)
       await applyChanges(operation, [headMove(operation, commit)], 'initial pull')

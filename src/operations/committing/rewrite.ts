@@ -11,6 +11,7 @@ import { listSome } from '../../output/text.js'
 import type { Plan } from '../../writes/plan.js'
 import { describePurged, purgedCommitsIn, requireNothingPurged } from '../managed/purged.js'
 import { filesOfCommits, filesToReach } from './affected-files.js'
+import { requireFlattenable } from './flattened-merges.js'
 import { landedCommits } from './landed.js'
 import { MOST_REPLAYED, ownCommits, requireUnpublished } from './own-commits.js'
 import type { RebaseStep } from './rebase-steps.js'
@@ -69,6 +70,7 @@ export async function planRebase(
   const candidates = isChosen
     ? await listCommitIds(repo, { revisions: [...revisions, ...(upstream ? [`^${upstream}`] : [])] })
     : all
+  await requireFlattenable(repo, head, onto, [...(upstream ? [upstream] : []), ...skipped])
   const picks = candidates.filter((id) => !skipped.has(id))
   const leftOut = all.filter((id) => purged.has(id))
   const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto))]

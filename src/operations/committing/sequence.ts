@@ -1,5 +1,6 @@
 import { GatewayError, OvertakenError } from '../../errors.js'
 import { stagedChanges } from '../../git/diff-index.js'
+import type { HookedWork } from '../../git/hooks.js'
 import { readCommit } from '../../git/log.js'
 import type { Output } from '../../git/process/run.js'
 import { gitFailure } from '../../git/process/run.js'
@@ -46,8 +47,9 @@ export function runSequence(
   operation: Operation,
   action: string,
   run: (git: Repository) => Promise<Output>,
+  work: HookedWork[] = ['replay'],
 ): Promise<Output> {
-  return runInScratchTree(operation, run, { action, hasHooks: true })
+  return runInScratchTree(operation, run, { action, work })
 }
 
 /** The commit at which git finished. Throws when it stopped instead, with the next step. */
@@ -139,13 +141,13 @@ export async function planContinue(
       if (skip) await discardChanges(operation, discarded)
       else operation.adoptIndex(candidate)
       const action = sequence === 'merge' ? 'commit (merge)' : sequence
-      const output = await runSequence(operation, action, (git) => continueSequence(git, sequence, isEmpty)).catch(
-        (error) => {
-          const isRefused =
-            error instanceof GatewayError && error.code === 'git_failed' && judgesMessage(repo, sequence)
-          throw isRefused ? new GatewayError(error.code, error.message, 'reword-merge') : error
-        },
-      )
+      const output = await runSequence(operation, action, (git) => continueSequence(git, sequence, isEmpty), [
+        'commit',
+        'replay',
+      ]).catch((error) => {
+        const isRefused = error instanceof GatewayError && error.code === 'git_failed' && judgesMessage(repo, sequence)
+        throw isRefused ? new GatewayError(error.code, error.message, 'reword-merge') : error
+      })
       return { sequence, head: await requireFinished(operation, sequence, output) }
     },
   }

@@ -67,7 +67,7 @@ export async function planUndo(
 ): Promise<Plan<void> & { repo: Repository; changes: PlannedChanges }> {
   requireReversible(anyWorktree, record, snapshotSeconds)
   const repo = await worktreeOf(anyWorktree, record)
-  const changes = [...record.changes, ...(await entriesInSnapshot(repo, record))]
+  const changes = [...(await standingChanges(repo, record)), ...(await entriesInSnapshot(repo, record))]
   if (changes.length === 0) throw cannotUndo('it changed nothing')
   const index = ofKind(changes, 'entry').length > 0 ? await survey.index(repo) : undefined
   await requireUnchanged(repo, record, changes, index)
@@ -103,6 +103,13 @@ async function worktreeOf(repo: Repository, { top, index, changes }: OperationRe
   const worktree = await openWorktree(repo, path)
   if (worktree) return worktree
   throw laterWork(`its worktree ${path} has been removed`)
+}
+
+/** Of a write that failed, a rollback that failed too may have taken a part back. */
+async function standingChanges(repo: Repository, { status, changes }: OperationRecord): Promise<Change[]> {
+  if (status === 'done') return changes
+  const standing = (await changedSince(repo, changes.map(reversed))).map(reversed)
+  return standing.length > 0 ? standing : changes
 }
 
 /** Format 1 kept the whole index from before and after. */
