@@ -54,7 +54,7 @@ async function timePages(t, size) {
     repositories: size,
     'first page after the start': await time('/activity', 'git_commit'),
     activity: await median('/activity', 'git_commit'),
-    tasks: await median('/tasks', `Page 1 of ${Math.ceil(size / 25)}`),
+    tasks: await median('/tasks', size > 25 ? `Page 1 of ${Math.ceil(size / 25)}` : '3 commits'),
   }
 }
 

@@ -39,8 +39,8 @@ export async function planResync(repo: Repository): Promise<Plan<string>> {
   const preview = [
     ...(obstacle ? [`The checkout is held back: ${obstacle}.`] : []),
     `A resync puts it on ${branch}, at ${upstream} (${tip.slice(0, 12)}).`,
-    ...(await describeLosses(repo, standing, changed)),
     howFresh(repo),
+    ...(await describeLosses(repo, standing, changed)),
     'Untracked files stay unless they are in the way. Undo brings the work back, on a branch if the checkout has moved on.',
   ].join('\n')
   return {

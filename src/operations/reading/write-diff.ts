@@ -66,7 +66,10 @@ async function commitsOf(
   const [from, to] = [start && (await findCommit(repo, start)), await findCommit(repo, move.after)]
   if (!to || (move.before && !from)) return void repo.context.note('Its commits are not in this repository.')
   if (from && move.before && !merged) return [from, to]
-  return [(from && (await mergeBase(repo, from, to))) || emptyTree(repo), to]
+  const fork = from && (await mergeBase(repo, from, to))
+  // Once a new branch is merged, the default branch no longer tells where it began.
+  const base = fork === to ? await findCommit(repo, `${to}~${sent?.[0]?.commits ?? 0}`) : fork
+  return [base || emptyTree(repo), to]
 }
 
 /** Both sides become trees in a throw-away store, so that they read like any other change. */

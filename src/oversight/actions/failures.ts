@@ -5,7 +5,7 @@ const CAUSES: [RegExp, string][] = [
     "The remote did not accept the gateway's credentials. Ask the operator to check them.",
   ],
   [
-    /repository .*not found|does not appear to be a git repository/i,
+    /repository .*not found|not (appear to be )?a git repository/i,
     'The remote has no repository at the configured address.',
   ],
   [/unable to access|could not read from remote|hung up|connection|resolve host/i, 'The remote could not be reached.'],
@@ -13,7 +13,7 @@ const CAUSES: [RegExp, string][] = [
 
 /** Why a push failed, in a sentence for people. What git printed is kept as `detail`. */
 export function plainFailure(text: string): { problem: string; detail?: string } {
-  if (!/^(git [a-z-]+|remote): /m.test(text)) return { problem: text }
+  if (!/^(git [a-z-]+|remote|not a git repository): /m.test(text)) return { problem: text }
   const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1] ?? 'Git could not send it.'
   const said = (text.match(/(?<=^remote: ).*\S/gm) ?? []).slice(0, 3).join(' ')
   const reason = said || /\[remote rejected\].*\((.+)\)/.exec(text)?.[1]

@@ -78,7 +78,8 @@ function taskOf(repo: Repository, branch: string, events: TaskEvent[]): Task | u
   )
   const [first] = work
   const principals = [...new Set(work.map(({ principal }) => principal))]
-  return first && { repo, branch, events, principals, started: first.time, updated: events.at(-1)?.time ?? first.time }
+  const last = events.findLast((event) => event.kind === 'pull' || event === work.at(-1))
+  return first && last && { repo, branch, events, principals, started: first.time, updated: last.time }
 }
 
 /** The branches that a local write was about. An edit names none, so `checkedOut` follows each worktree's HEAD. */

@@ -91,7 +91,8 @@ function placed(commits: CommitView[], events: TaskEvent[]): StoryEntry[] {
   }
   let latest = Date.now()
   const entries = commits.map((commit): StoryEntry => {
-    latest = Math.min(latest, arrivals.get(commit.id) ?? latest, Date.parse(commit.committed) || latest)
+    // Git's times are whole seconds, and an agent does several things in one.
+    latest = Math.min(latest, arrivals.get(commit.id) ?? latest, Date.parse(commit.committed) + 999)
     return { kind: 'commit', time: new Date(latest).toISOString(), by: commit.author, commit, isReplaced: false }
   })
   return entries.reverse()
