@@ -6,7 +6,7 @@ resources: [gateway.yaml, redis.yaml, route.yaml]
 images:
   - name: git-mcp-gateway
     newName: git-mcp-gateway # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0
 # The map keeps its name, so a changed file reaches the running pods, and watch_config reloads it.
 configMapGenerator:
   - name: git-mcp-gateway

@@ -39,6 +39,9 @@ export type Verdict = { update: Update } & (
   | { kind: 'refused'; refusal: Refusal }
 )
 
+/** What became of one ref. `summary` is git's, such as `* [new branch]`. */
+export type Fate = Exclude<Verdict, { kind: 'cleared' }> | { kind: 'sent'; update: Update; summary: string }
+
 const isUnchanged = ({ action, before, after }: Update): boolean =>
   action !== 'merge' && after !== null && before === after
 

@@ -1,32 +1,23 @@
-import { GatewayError, messageOf, systemErrorCode } from '../errors.js'
+import { GatewayError } from '../errors.js'
 import { trackingPrefix } from '../git/fetch.js'
 import { lfsUploads, uploadLfsContent } from '../git/lfs.js'
 import { pushRefs, type RefAnswer, requireHarmlessRefspecs } from '../git/push.js'
 import { shortName } from '../git/refs.js'
 import { openRemote, type Remote, withoutCredentials } from '../git/remote.js'
-import { type Approval, advanceApproval } from '../journal/approvals.js'
-import type { Change } from '../journal/changes.js'
+import type { Approval } from '../journal/approvals.js'
 import { keepAlive } from '../journal/keep.js'
 import type { Operation } from '../journal/operation.js'
-import { type Sent, writeOperation } from '../journal/operation-log.js'
-import { readRef } from '../journal/present.js'
-import { applyChanges } from '../journal/steps.js'
+import { writeOperation } from '../journal/operation-log.js'
 import { noteRefusals } from '../journal/stories.js'
 import { patternProblem } from '../writes/permission.js'
 import type { Plan } from '../writes/plan.js'
-import { closeOvertaken } from './approval.js'
-import { describeState } from './approval-text.js'
+import { underApprovals } from './approved.js'
+import { noteArrival, sentOf } from './arrival.js'
 import { type Brought, type Shipment, type Update, workOutBrought } from './brought.js'
 import type { GateContext } from './context.js'
-import { droppedBy } from './dropped.js'
-import { judge, type Verdict } from './gate.js'
+import { type Fate, judge, type Verdict } from './gate.js'
 import { hasMoved } from './history.js'
-import { noteOwners } from './owners.js'
-import { admitObjects } from './quarantine.js'
 import type { Refusal } from './refusal.js'
-
-/** What became of one ref. `summary` is git's, such as `* [new branch]`. */
-export type Fate = Exclude<Verdict, { kind: 'cleared' }> | { kind: 'sent'; update: Update; summary: string }
 
 export interface Sending {
   fates: Fate[]
@@ -164,89 +155,4 @@ function refusalIn(remote: string, { ref }: Update, answer: RefAnswer | undefine
       ? `git push: [remote rejected] ${remote}/${shortName(ref)} (${answer.reason}).`
       : `${remote} did not say whether it took '${shortName(ref)}' (${answer.reason}). Push again to find out.`
   return { rule: 'remote', code: answer.kind === 'declined' ? 'git_failed' : 'unavailable', text }
-}
-
-/** Sends under the approvals that the cleared refs have, which this uses up. */
-export async function underApprovals<Result>(
-  { repo, onApproval }: GateContext,
-  cleared: (Verdict & { kind: 'cleared' })[],
-  operation: Operation,
-  send: () => Promise<Result>,
-  refusalOf: (result: Result, update: Update) => Refusal | undefined = () => undefined,
-): Promise<Result> {
-  const approved = cleared.flatMap(({ update, approval }) => (approval ? { update, id: approval.id } : []))
-  for (const { id } of approved) {
-    const { approval, isChanged } = await advanceApproval(repo, id, ['approved'], { status: 'sending' })
-    if (!isChanged) throw new GatewayError('wrong_state', describeState(approval))
-    operation.record.approval ??= { id, approver: approval.decision?.by ?? '' }
-  }
-  const conclude = async (id: string, change: Partial<Approval>): Promise<void> => {
-    const { approval } = await advanceApproval(repo, id, ['sending'], change)
-    onApproval(approval)
-    if (approval.status === 'sent') repo.context.note(describeState(approval))
-  }
-  const result = await send().catch(async (error) => {
-    // After any failure but the host's refusal, only the remote can tell whether it arrived.
-    const isRefusal = error?.code === 'forge_refused' || error?.code === 'forge_denied'
-    for (const { id } of error instanceof GatewayError ? approved : [])
-      await conclude(id, { problem: error.message, ...(isRefusal && { status: 'failed' }) })
-    throw error
-  })
-  for (const { id, update } of approved) {
-    const refusal = refusalOf(result, update)
-    const status = !refusal ? 'sent' : refusal.code === 'unavailable' ? 'sending' : 'failed'
-    await conclude(id, { status, problem: refusal?.text })
-  }
-  return result
-}
-
-async function sentOf(updates: Update[], brought: Brought, context: GateContext): Promise<Sent[]> {
-  const sent: Sent[] = []
-  for (const update of updates) {
-    const { ref, before, after, commits } = update
-    const { carried } = await droppedBy(update, brought, context)
-    sent.push({
-      remote: brought.remote.name,
-      ref,
-      before,
-      after,
-      commits: commits.length,
-      ...(carried.length > 0 && { carried }),
-    })
-  }
-  return sent
-}
-
-/** Notes what the remote now has, and who put it there. */
-async function noteArrival(context: GateContext, brought: Brought, fates: Fate[], operation: Operation): Promise<void> {
-  const { repo } = context
-  const sent = fates.flatMap(({ kind, update }) => (kind === 'sent' ? update : []))
-  operation.record.pushes = sent.filter(({ ref }) => ref.startsWith('refs/heads/')).map(({ ref }) => shortName(ref))
-  operation.record.sent = await sentOf(sent, brought, context)
-  try {
-    await noteOwners(brought, sent, context)
-    await closeOvertaken(repo, brought.remote.name, new Map(sent.map(({ ref, after }) => [ref, after])))
-    await admitObjects(brought, sent, context)
-    await moveTrackingRefs(brought.remote.name, fates, operation)
-  } catch (error) {
-    // The push has happened, and must neither fail nor be tried again for this.
-    if (!(error instanceof GatewayError) && !systemErrorCode(error)) throw error
-    repo.context.note(`The push shows here after the next fetch: ${messageOf(error)}`)
-  }
-}
-
-async function moveTrackingRefs(remote: string, fates: Fate[], operation: Operation): Promise<void> {
-  const { repo } = operation
-  const tracksAll = repo.config
-    .all(`remote.${remote}.fetch`)
-    .some((refspec) => refspec.endsWith(`:${trackingPrefix(remote)}*`))
-  const moves: Change<'ref'>[] = []
-  for (const { ref, after } of fates.flatMap(({ kind, update }) => (kind === 'refused' ? [] : update))) {
-    const isBranch = ref.startsWith('refs/heads/')
-    const name = isBranch ? trackingPrefix(remote) + shortName(ref) : ref
-    const now = await readRef(repo, name)
-    if (isBranch && now === after) await operation.claim([{ kind: 'ref', name, before: operation.ref(name), after }])
-    else if (isBranch ? tracksAll : now === null) moves.push({ kind: 'ref', name, before: now, after })
-  }
-  await applyChanges(operation, moves, 'update by push')
 }

@@ -13,7 +13,7 @@ import { openQuarantine } from '../journal/quarantine.js'
 import type { Exchange } from './exchange.js'
 import { digestOf } from './jobs/view.js'
 import { PacketReader } from './pkt-line.js'
-import { boundedUpload } from './push.js'
+import { boundedUpload } from './upload.js'
 import type { Visit } from './visit.js'
 
 export const LFS_JSON = 'application/vnd.git-lfs+json'

@@ -1,25 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { GatewayError } from '../errors.js'
-import { requireRoom } from '../files/disk.js'
 import { isValidRefName } from '../git/refs.js'
-import { indexPack } from '../git/serve.js'
-import { openQuarantine, type QuarantineFolder } from '../journal/quarantine.js'
+import { openQuarantine } from '../journal/quarantine.js'
 import { visible } from '../output/human.js'
+import { awaitDecisions } from './decisions.js'
 import { AGENT } from './fetch.js'
 import type { RefReport } from './jobs/push.js'
-import { FLUSH, malformed, onBand, PacketReader, packet } from './pkt-line.js'
+import { FLUSH, onBand, PacketReader, packet } from './pkt-line.js'
 import { type Command, type PushRequest, readPushRequest } from './push-request.js'
+import { takePack } from './upload.js'
 import type { Look } from './views.js'
 import type { Visit } from './visit.js'
 
-export const MOST_OBJECTS = 1_000_000
 const MOST_COMMAND_BYTES = 8 * 1024 ** 2
 const LONGEST_REASON = 2000
 const KEEP_ALIVE_MS = 1000
-const POLL_MS = 500
-/** A push that waits still has to say how things stand before its deadline. */
-const MARGIN_MS = 1000
-const PACK_HEADER_BYTES = 12
 
 type Refusal = NonNullable<RefReport['refusal']>
 
@@ -160,94 +154,4 @@ async function throughGate(
   } finally {
     quarantine.remove()
   }
-}
-
-/** Git parses the pack. Only its header is read here, for the number of objects. */
-async function takePack(visit: Visit, look: Look, reader: PacketReader, quarantine: QuarantineFolder): Promise<void> {
-  const { exchange, settings } = visit
-  const header = await reader.peek(PACK_HEADER_BYTES)
-  if (header.length === 0) return
-  if (header.length < PACK_HEADER_BYTES || header.toString('latin1', 0, 4) !== 'PACK')
-    throw malformed('no pack follows the commands')
-  const objects = header.readUInt32BE(8)
-  if (objects > MOST_OBJECTS)
-    throw new GatewayError(
-      'too_large',
-      `The push has ${objects} objects, more than the limit of ${MOST_OBJECTS}. Push fewer commits at a time.`,
-    )
-  if (objects === 0) return
-  let cause: unknown
-  async function* pack(): AsyncGenerator<Buffer> {
-    try {
-      yield* boundedUpload(visit, reader.rest())
-    } catch (error) {
-      cause = error
-    }
-  }
-  try {
-    for await (const _ of visit.git(
-      indexPack(settings.host, look, quarantine.path, pack()),
-      exchange.signal,
-      quarantine.fd,
-    )) {
-    }
-  } catch (error) {
-    if (cause || !(error instanceof GatewayError) || error.code !== 'git_failed') throw cause ?? error
-    const reason = error.message
-      .replaceAll(quarantine.path, 'the quarantine')
-      .replace(/^git index-pack: /, '')
-      .replaceAll('\n', ' ')
-    throw new GatewayError(
-      'invalid_value',
-      `Git does not accept the pack: ${reason}. A shallow clone may need git fetch --unshallow first.`,
-    )
-  }
-}
-
-/** Holds what a client sends to the limit on a push, and to the disk's reserve. */
-export async function* boundedUpload({ settings, root }: Visit, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const lookEvery = 16 * 1024 ** 2
-  let [bytes, nextLook] = [0, 0]
-  for await (const chunk of chunks) {
-    if (bytes >= nextLook) {
-      requireRoom(root.path, settings.minFreeBytes)
-      nextLook += lookEvery
-    }
-    bytes += chunk.length
-    if (bytes > settings.maxPushBytes)
-      throw new GatewayError(
-        'too_large',
-        `The push is larger than ${settings.maxPushBytes} bytes (max_push_bytes). Push less at a time.`,
-      )
-    yield chunk
-  }
-}
-
-/** With `-o wait`, holds the answer until a person has decided and the gateway has sent. */
-async function awaitDecisions(visit: Visit, reports: RefReport[], say: (line: string) => void): Promise<RefReport[]> {
-  const { door, exchange, deadline } = visit
-  const ids = reports.flatMap(({ refusal }) => (refusal?.code === 'approval_pending' && refusal.approval) || [])
-  if (ids.length === 0) return reports
-  for (const id of ids) say(`Waiting for approval ${id}. ${door.gateway.approvalUrl(id) ?? ''}`.trim())
-  const isOpen = ({ state }: { state: string }): boolean => ['pending', 'approved', 'sending'].includes(state)
-  let decisions: { id: string; state: string; text: string }[] = []
-  do {
-    await sleep(POLL_MS)
-    ;({ decisions } = await visit.inWorker('decisions', { ids }))
-  } while (
-    decisions.some(isOpen) &&
-    Date.now() < deadline - MARGIN_MS - POLL_MS &&
-    !door.stopping.aborted &&
-    !exchange.signal.aborted
-  )
-  const areAllSent = decisions.length === ids.length && decisions.every(({ state }) => state === 'sent')
-  return reports.map(({ ref, refusal }) => {
-    if (refusal?.rule === 'atomic' && areAllSent) return { ref }
-    const decision = decisions.find(({ id }) => id === refusal?.approval)
-    if (!refusal || !decision || decision.state === 'pending') return { ref, refusal }
-    if (decision.state === 'sent') say(decision.text)
-    const code =
-      decision.state === 'rejected' ? 'approval_rejected' : isOpen(decision) ? 'approval_pending' : 'wrong_state'
-    return decision.state === 'sent' ? { ref } : { ref, refusal: { ...refusal, code, text: decision.text } }
-  })
 }

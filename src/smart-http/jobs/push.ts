@@ -4,7 +4,8 @@ import { readApproval, stateOf } from '../../journal/approvals.js'
 import { ORIGIN } from '../../operations/managed/purged.js'
 import { describeState } from '../../outgoing/approval-text.js'
 import type { Wanted } from '../../outgoing/brought.js'
-import { type Fate, PushRefused, planSending, type Sending } from '../../outgoing/send.js'
+import type { Fate } from '../../outgoing/gate.js'
+import { PushRefused, planSending, type Sending } from '../../outgoing/send.js'
 import { defineJob } from '../../tools/job.js'
 
 /** How many times the limit on a push's bytes its objects may hold once they are inflated. */
