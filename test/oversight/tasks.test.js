@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
@@ -6,6 +7,7 @@ import { addWorktree, commitFile, startManaged, upstream, writer } from '../upke
 import { Visitor } from './visitor.js'
 
 const { bare, person, publish } = upstream()
+const other = TestRepository.create({ a: '1' })
 const principals = {
   admin: { repositories: ['*'], oversight: 'admin' },
   outsider: { repositories: ['other'], oversight: 'admin' },
@@ -14,7 +16,7 @@ const principals = {
 const { gateway, clone, ann, whole } = await startManaged(
   t,
   { url: bare.path, fetch_every: '0.5s', approval: { paths: ['ci.yml'] } },
-  { console: true, principals, repositories: { other: { path: TestRepository.create({ a: '1' }).path } } },
+  { console: true, principals, repositories: { other: { path: other.path } } },
 )
 const admin = await Visitor.signedIn(gateway, 'admin')
 const secret = ['ghp', 'Zq8xT3mW5nK7vB2cL9dF4gH6jP1rS0uY3aEe'].join('_')
@@ -114,4 +116,15 @@ t.test('a branch that only caught up is not merged, and the filters and grants h
   t.equal((await outsider.get(pageOf('retry'))).status, 404)
   t.equal((await admin.get(`${pageOf('retry')}&commit=${tip}`)).status, 404)
   t.equal((await admin.get('/tasks?page=99')).headers.get('location'), '/console/tasks?page=1')
+})
+
+t.test('an edit belongs to the branch that a person had checked out', async (t) => {
+  for (const branch of ['one', 'two']) {
+    other.git('checkout', '--quiet', '-b', branch)
+    await sleep(1000)
+    await ann.text('write_file', { repo_path: 'other', path: `${branch}.txt`, content: 'x\n' })
+  }
+  other.git('checkout', '--quiet', 'main')
+  for (const branch of ['one', 'two'])
+    t.strictSame((await admin.read(`/task?repository=other&branch=${branch}`)).match(/\w+\.txt/g), [`${branch}.txt`])
 })

@@ -1,10 +1,10 @@
-import { shortName } from '../../../git/refs.js'
 import type { Repository } from '../../../git/repository/repository.js'
 import { type Approval, readApprovals } from '../../../journal/approvals.js'
 import { ofKind } from '../../../journal/changes.js'
 import { changedAnything, type OperationRecord, readOperations, type Sent } from '../../../journal/operation-log.js'
 import { type KnownPull, knownPulls, type Refused, refusals } from '../../../journal/stories.js'
 import { pushesOf } from '../../../outgoing/owners.js'
+import { branchesAmong, branchesAtWork } from './checked-out.js'
 
 export type TaskEvent = { time: string; principal: string } & (
   | { kind: 'write'; record: OperationRecord }
@@ -31,11 +31,7 @@ export function eventsOf<Kind extends TaskEvent['kind']>(task: Task, kind: Kind)
   return task.events.filter((event): event is TaskEvent & { kind: Kind } => event.kind === kind)
 }
 
-const branchesAmong = (refs: (string | null | undefined)[]): string[] =>
-  refs.flatMap((ref) => (ref?.startsWith('refs/heads/') ? shortName(ref) : []))
-
-/** Reads the journal, and starts no git. */
-export function tasksIn(repo: Repository): Task[] {
+export async function tasksIn(repo: Repository): Promise<Task[]> {
   const byBranch = new Map<string, TaskEvent[]>()
   const add = (branches: string[], event: TaskEvent): void => {
     for (const branch of new Set(branches)) byBranch.get(branch)?.push(event) ?? byBranch.set(branch, [event])
@@ -44,11 +40,12 @@ export function tasksIn(repo: Repository): Task[] {
   const pushedAs = new Map<string | null, string>()
   const branchOfPull = (number: number, head: string | null): string[] =>
     [pulls.find((pull) => pull.number === number)?.branch ?? pushedAs.get(head) ?? []].flat()
-  const checkedOut = new Map<string, string | undefined>()
+  const records = [...readOperations(repo)].reverse()
+  const atWork = await branchesAtWork(repo, records)
 
-  for (const record of [...readOperations(repo)].reverse()) {
+  for (const record of records) {
     const { time, principal, merged } = record
-    const branches = branchesOf(record, checkedOut)
+    const branches = [...branchesChangedBy(record), ...[atWork.get(record.id) ?? []].flat()]
     for (const sent of pushesOf(record)) {
       add(branchesAmong([sent.ref]), { kind: 'push', time, principal, record, sent })
       for (const branch of branchesAmong([sent.ref])) pushedAs.set(sent.after, branch)
@@ -82,18 +79,9 @@ function taskOf(repo: Repository, branch: string, events: TaskEvent[]): Task | u
   return first && last && { repo, branch, events, principals, started: first.time, updated: last.time }
 }
 
-/** The branches that a local write was about. An edit names none, so `checkedOut` follows each worktree's HEAD. */
-function branchesOf(record: OperationRecord, checkedOut: Map<string, string | undefined>): string[] {
-  const { top, worktree, changes, watched } = record
-  const refs = ofKind([...changes, ...watched], 'ref')
-  const head = refs.find(({ name }) => name === 'HEAD')
-  if (head) checkedOut.set(top, branchesAmong([head.after?.replace('ref: ', '')])[0])
-  const [inWorktree] = branchesAmong(refs.map(({ name }) => name))
-  if (worktree && inWorktree) checkedOut.set(worktree, inWorktree)
-  const moved = branchesAmong(ofKind(changes, 'ref').map(({ name }) => name))
+function branchesChangedBy({ changes }: OperationRecord): string[] {
   const owned = ofKind(changes, 'owner').flatMap(({ name }) => /^(?:branch|pushed\/[^/]+)\/(.*)/s.exec(name)?.[1] ?? [])
-  const isAtWork = worktree !== undefined || ofKind(changes, 'file', 'entry').length > 0
-  return [...moved, ...owned, ...[(isAtWork && checkedOut.get(worktree ?? top)) || []].flat()]
+  return [...branchesAmong(ofKind(changes, 'ref').map(({ name }) => name)), ...owned]
 }
 
 /** How a write moved a local branch. */

@@ -28,8 +28,8 @@ export const listTasks = defineAction({
           Date.parse(event.time) >= first &&
           Date.parse(event.time) < next,
       )
-    const all = await fromEach(context, { only: repository, folder: 'mcp-gateway' }, (repo) =>
-      tasksIn(repo).filter(isWanted),
+    const all = await fromEach(context, { only: repository, folder: 'mcp-gateway' }, async (repo) =>
+      (await tasksIn(repo)).filter(isWanted),
     )
     const shown = all.sort((a, b) => b.updated.localeCompare(a.updated)).slice((page - 1) * A_PAGE, page * A_PAGE)
     const standingsIn = (repo: Repository): Promise<Standing[]> =>
@@ -56,7 +56,7 @@ export const showTask = defineAction({
   }),
   async run({ branch, page = 1, commit }, context) {
     const { repo, redactLines } = context
-    const tasks = tasksIn(repo).filter((task) => task.branch === branch)
+    const tasks = (await tasksIn(repo)).filter((task) => task.branch === branch)
     const [standing] = await standingsOf(context, repo, tasks)
     if (!standing) throw new GatewayError('not_found', `Nobody has worked on a branch '${branch}' in ${nameOf(repo)}.`)
     const { span, commits, view } = standing
