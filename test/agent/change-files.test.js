@@ -210,3 +210,15 @@ t.test('git_diff names new files, and with untracked shows them as git would onc
   repo.git('add', '--all')
   t.equal(shown, `Diff with HEAD:\n${repo.git('-c', 'core.quotePath=false', 'diff', 'HEAD')}`)
 })
+
+t.test('untracked shows no file that was ignored until the caller changed the rules', async (t) => {
+  const repo = create({ '.gitignore': 'private.txt\n' }).write({ 'private.txt': 'my own notes\n' })
+  await change(
+    repo,
+    { action: 'write', path: '.gitignore', content: '' },
+    { action: 'write', path: 'new.txt', content: 'new\n' },
+  )
+  const shown = await text(repo, 'git_diff', { untracked: true })
+  t.match(shown, '+new')
+  t.notMatch(shown, 'my own notes')
+})

@@ -181,7 +181,8 @@ t.test('neither a redirect nor a link takes the token to another origin', async 
   when(/logs$/, new Reply(302, '', { location: elsewhere.url }))
   t.match(await agent.text('read_pull_request', read), /- failed: ci[\s\S]*Note: The log of "ci" could not be read/)
   t.match(elsewhere.requests, [{ authorization: undefined }])
-  t.match(sent(/^GET \/repos\/{owner}\/{repo}$/), [{ headers: { authorization: undefined } }], 'nor on the way back')
+  const hasToken = sent(/^GET \/repos\/{owner}\/{repo}$/).map(({ headers }) => 'authorization' in headers)
+  t.strictSame(hasToken, [true, false], "the gateway's own request has it, and the one on the way back does not")
 })
 
 t.test("strangers' text is quoted, redacted, marked and bounded", async (t) => {
@@ -220,6 +221,13 @@ t.test('a silent host holds up no other call, and cancelling closes the connecti
   t.match(await agent.text('git_fetch', { repo_path }), 'origin', 'no lock is held')
   release()
   await commenting
+})
+
+t.test("a push is answered although the host's API is silent", async (t) => {
+  when(/./, () => {})
+  await pushBranch(agent, 'agent/silent')
+  t.not(host.tip('agent/silent'), '')
+  t.equal(host.exchanges.length, 1)
 })
 
 t.test('a host that sends nothing is given up after the stall timeout', async (t) => {

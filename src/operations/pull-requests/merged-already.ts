@@ -2,7 +2,7 @@ import { GatewayError } from '../../errors.js'
 import type { PullRequest } from '../../forge/forge.js'
 import type { ForgeSettings } from '../../forge/settings.js'
 import { isAncestor } from '../../git/merge.js'
-import type { Repository } from '../../git/repository/repository.js'
+import { Repository } from '../../git/repository/repository.js'
 import { findCommit } from '../../git/revisions.js'
 import { findEnded, findOpen, getPullRequest } from './find.js'
 import { openHosted } from './hosted.js'
@@ -10,6 +10,8 @@ import { sourcesOf } from './source.js'
 
 /** Gitea lists all branches' pull requests together, this many to a page. */
 const MOST_LOOKED_AT = 50
+/** A silent API must not hold up the answer to a push. */
+const PATIENCE_SECONDS = 3
 
 export interface PushedBranch {
   remote: string
@@ -26,8 +28,9 @@ export async function mergedAlready(
   { remote, branch, commit, isNew }: PushedBranch,
 ): Promise<PullRequest | undefined> {
   if (!repo.settings.forge && !fallback) return undefined
+  const hasty = { ...repo.context, stallSeconds: PATIENCE_SECONDS }
   try {
-    const hosted = await openHosted(repo, fallback)
+    const hosted = await openHosted(new Repository(repo.layout, repo.grant, repo.directory, hasty), fallback)
     const source = (await sourcesOf(hosted, branch)).find((one) => one.remote === remote)
     const ended = source && (await findEnded(hosted, source, MOST_LOOKED_AT))
     if (!source || ended?.state !== 'merged' || (await findOpen(hosted, source))) return undefined
