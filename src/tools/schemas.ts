@@ -36,5 +36,5 @@ export function oneOf<const Value extends string>(values: readonly Value[], desc
   return Type.Unsafe<Value>({ type: 'string', enum: values, description })
 }
 
-export const RemoteName = optionalText("Default as in git's configuration")
+export const RemoteName = optionalText("Default as in git's config")
 export const NullableText = Type.Unsafe<string | null>({ type: ['string', 'null'] })

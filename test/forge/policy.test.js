@@ -18,6 +18,7 @@ const team = teamOn(host, { credentials })
 team.repositories.plain = { path: plain.path }
 team.repositories.moved = { path: moved.path, forge: { kind: 'github', api_url: host.origin }, credentials }
 team.principals.agent.repositories = ['api']
+team.principals.lead.clone = true
 team.principals.reader = { repositories: ['api'], mode: 'read-remote' }
 team.principals.outsider = { repositories: ['plain'], mode: 'remote-write' }
 const { gateway, agent, lead } = await startOn(t, host, team)
@@ -63,6 +64,7 @@ t.test('each preset holds its tools within its size, and lists no session_id', a
   t.strictSame((await sandbox.mcp.listTools()).tools.map(({ name }) => name).sort(), [
     'comment_on_issue',
     'comment_on_pull_request',
+    'get_clone_url',
     'line_history',
     'list_repositories',
     'merge_pull_request',

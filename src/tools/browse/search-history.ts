@@ -34,7 +34,7 @@ export const searchHistory = defineTool({
     ignore_case: optionalFlag('Default false'),
     repositories: Repositories,
     max_count: optionalCount('Default 20', 500, 1),
-    cursor: optionalText('From a truncated result'),
+    cursor: Type.Optional(Type.String()),
   }),
   output: Type.Object({
     commits: Type.Array(

@@ -15,7 +15,7 @@ export const gitRebase = defineTool({
   input: Type.Object({
     repo_path: RepoPath,
     onto: optionalNonEmpty('Branch, tag or commit; with steps, default the same base'),
-    upstream: optionalNonEmpty('Replay only what came after this; default all that onto lacks in any form'),
+    upstream: optionalNonEmpty('Replay only what came after this; default what onto lacks in any form'),
     steps: Type.Optional(
       Type.Array(
         Type.Object({

@@ -16,20 +16,19 @@ import { listSome } from '../../output/text.js'
 import { type Plan, worded } from '../../writes/plan.js'
 import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
-import { OptionalRepoPath, optionalFlag, optionalNonEmpty, optionalText, text } from '../schemas.js'
+import { OptionalRepoPath, optionalFlag, optionalNonEmpty, optionalText } from '../schemas.js'
 
 const nameOf = ({ name, branch }: { name?: string | undefined; branch: string }): string =>
   name ?? branch.replaceAll('/', '-')
 
 export const worktreeAdd = defineTool({
   name: 'worktree_add',
-  description:
-    "Make a branch with a folder of its own, which only you can write to. Pass the result's path as repo_path from then on.",
+  description: 'Make a branch with a folder that only you can write to. Then pass its path as repo_path.',
   effect: 'write',
   session: 'preferred',
   input: Type.Object({
     repo_path: OptionalRepoPath,
-    branch: text('The new branch'),
+    branch: Type.String(),
     name: optionalNonEmpty("Folder under .worktrees/; default the branch's name"),
     base_branch: optionalText(
       "Default a remote's branch of that name, else HEAD; in a managed clone, the remote's default",
