@@ -52,8 +52,10 @@ async function timePages(t, size) {
   }
   return {
     repositories: size,
-    'first page after the start': await time('/activity', 'git_commit'),
+    'activity, first time': await time('/activity', 'git_commit'),
     activity: await median('/activity', 'git_commit'),
+    'tasks, first time': await time('/tasks', '3 commits'),
+    'activity, searching all': await median('/activity?principal=nobody', 'No write matches'),
     tasks: await median('/tasks', size > 25 ? `Page 1 of ${Math.ceil(size / 25)}` : '3 commits'),
   }
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
-import { run } from '../team/team.js'
+import { cli, run } from '../team/team.js'
 import { addWorktree, commitFile, startManaged, upstream, writer } from '../upkeep/clones.js'
 import { Visitor } from './visitor.js'
 
@@ -127,4 +127,16 @@ t.test('an edit belongs to the branch that a person had checked out', async (t) 
   other.git('checkout', '--quiet', 'main')
   for (const branch of ['one', 'two'])
     t.strictSame((await admin.read(`/task?repository=other&branch=${branch}`)).match(/\w+\.txt/g), [`${branch}.txt`])
+})
+
+t.test('activity has the newest writes of all repositories, whatever its limit', async (t) => {
+  for (const [at, repo_path] of ['web', 'other', 'web'].entries())
+    await ann.text('write_file', { repo_path, path: `${at}.md`, content: 'x\n' })
+  for (const limit of [1, 2, 3]) {
+    const { stdout } = await cli(['activity', '--json', '--limit', String(limit), '--config', gateway.config.path])
+    t.strictSame(
+      JSON.parse(stdout).map(({ summary }) => summary),
+      ['2.md', '1.md', '0.md'].slice(0, limit),
+    )
+  }
 })

@@ -34,15 +34,19 @@ export const listActivity = defineAction({
     const isInWindow = (id: string): boolean => id >= lowest && ends.every((end) => !end || id < end)
     const isWanted = (record: OperationRecord): boolean =>
       principal === undefined ? only !== undefined || record.tool !== 'task:fetch' : record.principal === principal
-    const found = await fromEach(context, { only: repository, folder: 'mcp-gateway/operations' }, (repo) => {
-      const writes: { repo: Repository; record: OperationRecord }[] = []
+    let found: { repo: Repository; record: OperationRecord }[] = []
+    const isOver = (newest: string): boolean => newest < lowest || newest <= (found[limit]?.record.id ?? '')
+    await fromEach(context, { only: repository, folder: 'mcp-gateway/operations', isOver }, (repo) => {
+      const writes: typeof found = []
       for (const id of only === undefined ? listOperationIds(repo).filter(isInWindow) : [only]) {
+        if (isOver(id)) break
         const record = readOperation(repo, id)
         if (record && isWanted(record) && writes.push({ repo, record }) > limit) break
       }
-      return writes
+      found = [...found, ...writes].sort((a, b) => (a.record.id < b.record.id ? 1 : -1)).slice(0, limit + 1)
+      return []
     })
-    const shown = found.sort((a, b) => (a.record.id < b.record.id ? 1 : -1)).slice(0, limit)
+    const shown = found.slice(0, limit)
     const oldest = new Map(shown.map(({ repo, record }) => [repo, record.id]))
     const undos = new Map([...oldest].flatMap(([repo, id]) => [...undosAmong(operationsFrom(repo, id))]))
     return {

@@ -1,11 +1,15 @@
 import { join } from 'node:path'
 import { GatewayError } from '../../errors.js'
+import { namesIn } from '../../files/disk.js'
 import { entryAt } from '../../files/stamps.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { findRepositories, repositoryNamed } from '../../operations/reading/repositories.js'
 import type { ToolContext } from '../../tools/context.js'
 import { optionalCount, optionalText } from '../../tools/schemas.js'
 import { resolveBounds } from '../../tools/time-window.js'
+
+/** Sorts after any name. */
+const UNKNOWN = '\uffff'
 
 export const RepositoryFilter = optionalText('Only this repository')
 export const PageNumber = optionalCount('Of the diff', 1e6, 1)
@@ -38,17 +42,38 @@ export function listRepositories({ scope, note }: ToolContext, only?: string): {
   return only === undefined ? found : [repositoryNamed(found, only)]
 }
 
+interface Survey {
+  only: string | undefined
+  folder: string
+  /** Has the repositories read by the last name in their folder, the greatest first, until it says so of one. */
+  isOver?: (lastName: string) => boolean
+}
+
 /** What `read` finds in each repository whose journal has this folder. One that cannot be read is named in a note. */
 export async function fromEach<Item>(
   context: ToolContext,
-  { only, folder }: { only: string | undefined; folder: string },
+  { only, folder, isOver }: Survey,
   read: (repo: Repository) => Item[] | Promise<Item[]>,
 ): Promise<Item[]> {
   const items: Item[][] = []
   const seen = new Set<string>()
-  for (const { name, path } of listRepositories(context, only)) {
-    // Opening a repository starts git, and most of a large team's have nothing to show.
-    if (entryAt(join(path, '.git'))?.isDirectory() && !entryAt(join(path, '.git', folder))) continue
+  // Opening a repository starts git, and most of a large team's have nothing to show.
+  const candidates = listRepositories(context, only).flatMap(({ name, path }) => {
+    const isPlain = entryAt(join(path, '.git'))?.isDirectory()
+    if (isPlain && !entryAt(join(path, '.git', folder))) return []
+    return {
+      name,
+      path,
+      last:
+        isPlain && isOver
+          ? (namesIn(join(path, '.git', folder))
+              .sort()
+              .at(-1) ?? '')
+          : UNKNOWN,
+    }
+  })
+  for (const { name, path, last } of candidates.sort((a, b) => Number(a.last < b.last) - Number(a.last > b.last))) {
+    if (isOver?.(last)) break
     try {
       const repo = await context.open(path)
       if (!seen.has(repo.layout.commonDir)) items.push(await read(repo))
