@@ -17,12 +17,19 @@ export function uploadLfsContent(repo: Repository, remote: Remote, commits: stri
 }
 
 /** The clone's own content. */
-export const lfsStorage = (commonDir: string): string => join(commonDir, 'lfs')
+const lfsStorage = (commonDir: string): string => join(commonDir, 'lfs')
 /** What sandboxes have uploaded. Their pushes send only from here, and so never someone's unpushed content. */
 export const lfsUploads = (commonDir: string): string => join(commonDir, 'mcp-gateway/lfs-uploads')
 
 export function lfsObjectPath(storage: string, oid: string): string {
   return join(storage, 'objects', oid.slice(0, 2), oid.slice(2, 4), oid)
+}
+
+/** The file with this content, if the clone has it or a sandbox has uploaded it. */
+export function findLfsContent({ layout }: Repository, oid: string): string | undefined {
+  return [lfsStorage, lfsUploads]
+    .map((storage) => lfsObjectPath(storage(layout.commonDir), oid))
+    .find((path) => entryAt(path)?.isFile())
 }
 
 /** The git that prints one file's content, which it first downloads to the empty folder `storage`. */

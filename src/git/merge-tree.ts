@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withScratchFolder } from '../files/scratch.js'
-import { splitFields } from './process/records.js'
+import { splitFields, splitLines } from './process/records.js'
 import { gitFailure } from './process/run.js'
 import type { Repository } from './repository/repository.js'
 
@@ -26,11 +26,38 @@ export async function mergedTree(
   return { tree, clean: output.code === 0, conflicts: [...new Set(paths)].filter((path) => path !== '') }
 }
 
-/** The same without touching the repository: the objects go to a throw-away store. */
+/** The same without touching the repository. */
 export function tryMerge(repo: Repository, ours: string, theirs: string): Promise<TrialMerge> {
+  return inThrowAwayStore(repo, (env) => mergedTree(repo, ours, theirs, env))
+}
+
+/** What picking a commit onto another would give, with the files in which that differs from `compared`. */
+export function tryPick(
+  repo: Repository,
+  commit: string,
+  onto: string,
+  compared: string,
+): Promise<TrialMerge & { differing: string[] }> {
+  return inThrowAwayStore(repo, async (env) => {
+    // Git 2.39 cannot be told a merge's base, so this side is made a child of it.
+    const [tree, parent] = splitLines(await repo.text('rev-parse', [`${onto}^{tree}`, `${commit}^`]))
+    const input = `tree ${tree}\nparent ${parent}\nauthor a <a> 1 +0000\ncommitter a <a> 1 +0000\n\n`
+    const ours = (await repo.text('hash-object', ['-t', 'commit', '-w', '--stdin'], { env, input })).trim()
+    const picked = await mergedTree(repo, ours, commit, env)
+    const names = await repo.text('diff-tree', ['-r', '-z', '--name-only', '--no-renames', picked.tree, compared], {
+      env,
+    })
+    return { ...picked, differing: splitFields(names) }
+  })
+}
+
+function inThrowAwayStore<Result>(
+  repo: Repository,
+  use: (env: Record<string, string>) => Promise<Result>,
+): Promise<Result> {
   return withScratchFolder((objects) => {
     mkdirSync(join(objects, 'info'))
     writeFileSync(join(objects, 'info/alternates'), `${join(repo.layout.commonDir, 'objects')}\n`)
-    return mergedTree(repo, ours, theirs, { GIT_OBJECT_DIRECTORY: objects })
+    return use({ GIT_OBJECT_DIRECTORY: objects })
   })
 }

@@ -2,11 +2,11 @@ import { createReadStream } from 'node:fs'
 import { entryAt } from '../files/stamps.js'
 import { listBeyond, unreachedAmong } from '../git/brought.js'
 import { isTrue } from '../git/files/config.js'
-import { lfsObjectPath, lfsStorage, lfsUploads } from '../git/lfs.js'
-import { looksBinary } from '../git/objects.js'
+import { findLfsContent } from '../git/lfs.js'
 import type { Repository } from '../git/repository/repository.js'
 import { unpushedSubmodules } from '../git/submodule-pointers.js'
 import { readTag } from '../git/tag.js'
+import { kindOfContent } from '../output/spelled-bytes.js'
 import { listSome, oneLine } from '../output/text.js'
 import { describeProblems, type Findings, findProblems } from '../writes/checks.js'
 import { type Find, Scanner, scanObjects, secretsIn } from '../writes/scan.js'
@@ -41,7 +41,7 @@ async function readCommits(
     for (const kind of secretKinds(inCommits.get(ids[at] ?? '')))
       problems.push(`the message or a header: a secret (${kind})`)
     for (const { path, oid } of pointers)
-      for (const find of await scanLfsContent(repo, oid))
+      for (const find of await scanLfsContent(repo, oid, context.settings.maxFileBytes))
         if (find.what === 'secret') problems.push(`${oneLine(path)}:${find.line}: a secret (${find.kind})`)
   }
   return new Map(ids.map((id, at) => [id, findings[at] as Findings]))
@@ -49,16 +49,15 @@ async function readCommits(
 
 const secretKinds = (finds: Find[] = []): string[] => finds.flatMap((find) => (find.what === 'secret' ? find.kind : []))
 
-/** Content that is not here is on the LFS server already. Binaries are what LFS is for, and too large to read. */
-async function scanLfsContent(repo: Repository, oid: string): Promise<Find[]> {
-  const path = [lfsStorage, lfsUploads]
-    .map((storage) => lfsObjectPath(storage(repo.layout.commonDir), oid))
-    .find((one) => entryAt(one)?.isFile())
+/** Content that is not here is on the LFS server already. Only a binary that git would not take either is passed over. */
+async function scanLfsContent(repo: Repository, oid: string, maxFileBytes: number): Promise<Find[]> {
+  const path = findLfsContent(repo, oid)
+  const isLarge = path !== undefined && (entryAt(path)?.size ?? 0) > maxFileBytes
   const scanner = new Scanner()
   let isFirst = true
   for await (const piece of path ? createReadStream(path, 'latin1') : []) {
     repo.context.control.throwIfStopped()
-    if (isFirst && looksBinary(piece)) return []
+    if (isFirst && isLarge && kindOfContent(piece) === 'binary') return []
     isFirst = false
     scanner.add(piece)
   }
@@ -108,7 +107,7 @@ export async function provenance({ after, commit }: Update, brought: Brought): P
     known,
   )
   if (!foreign) return undefined
-  const text = `It needs the object ${foreign}, which was not sent and which the host does not have. Fetch, and push again.`
+  const text = `It needs the object ${foreign}, which was not sent and which the host does not have. Fetch, and push again. If it is from a branch that the host has deleted, cherry-pick your commits onto one that it has.`
   return { code: 'check_failed', text }
 }
 

@@ -24,13 +24,13 @@ export async function examine(
   const rules = repo.settings.approval
   const reasons = guardsBranch(rules, ref) ? [`The branch ${shortName(ref)} is in approval.branches.`] : []
   if (!commit || (reasons.length === 0 && !rules?.paths)) return { reasons, bases: [] }
-  const forks: string[] = []
-  for (const trunk of await brought.trunks()) forks.push(...[(await mergeBase(repo, commit, trunk)) ?? []].flat())
-  const old = action === 'merge' || before === null ? [] : [before]
-  const bases = [...new Set([...old, ...forks])]
-  if (!rules?.paths) return { reasons, bases }
+  const forks = await forksOf(brought, commit)
+  const old = action === 'merge' ? null : before
+  if (!rules?.paths) return { reasons, bases: [...new Set([old ?? [], forks].flat())] }
 
-  const unseen = await unseenAtTip(brought, commit, bases)
+  const { unseen, takenBack } = await unseenAtTip(brought, commit, old, forks)
+  // A file that was taken back is no different from the old tip's, so only a diff from the default branch shows it.
+  const bases = [...new Set((takenBack ? [forks, old ?? []] : [old ?? [], forks]).flat())]
   const approved = action === 'merge' ? new Set() : await approvedAmong(brought, unseen, earlier, forks)
   const atTip = unseen.filter((version) => !approved.has(keyOf(version))).map(({ path }) => path)
   const touched = new Set((await touchedOnTheWay(update, brought)).map(({ path }) => path))
@@ -43,17 +43,43 @@ export async function examine(
   return { reasons, bases, guarded: unseen.map(keyOf) }
 }
 
+/** Where a commit's history meets that of the default branch. */
+async function forksOf({ repo, trunks }: Brought, commit: string): Promise<string[]> {
+  const forks: (string | undefined)[] = []
+  for (const trunk of await trunks()) forks.push(await mergeBase(repo, commit, trunk))
+  return forks.filter((fork) => fork !== undefined)
+}
+
 /** The guarded files of a tip that none of these commits has so. Each file counts by itself, or catching up would wait. */
-async function unseenAtTip({ repo }: Brought, tip: string, bases: string[]): Promise<Version[]> {
-  let unseen: Version[] | undefined
+async function differingFromAll({ repo }: Brought, tip: string, bases: string[]): Promise<Version[]> {
+  let all: Version[] | undefined
   for (const base of bases.length > 0 ? bases : [emptyTree(repo)]) {
     const differing = (await treeChanges(repo, base, tip)).filter(({ path }) =>
       guardsPath(repo.settings.approval, path),
     )
     const paths = new Set(differing.map(({ path }) => path))
-    unseen = unseen?.filter(({ path }) => paths.has(path)) ?? differing
+    all = all?.filter(({ path }) => paths.has(path)) ?? differing
   }
-  return unseen ?? []
+  return all ?? []
+}
+
+/**
+ * The old tip vouches only for what the branch itself had changed. To keep an inherited version through a merge of the
+ * default branch is to take that branch's change back.
+ */
+async function unseenAtTip(
+  brought: Brought,
+  tip: string,
+  old: string | null,
+  forks: string[],
+): Promise<{ unseen: Version[]; takenBack: boolean }> {
+  const changed = await differingFromAll(brought, tip, forks)
+  if (old === null || changed.length === 0) return { unseen: changed, takenBack: false }
+  const pathsOf = async (from: string, bases: string[]): Promise<Set<string>> =>
+    new Set((await differingFromAll(brought, from, bases)).map(({ path }) => path))
+  const [sinceOld, own] = [await pathsOf(tip, [old]), await pathsOf(old, await forksOf(brought, old))]
+  const unseen = changed.filter(({ path }) => sinceOld.has(path) || !own.has(path))
+  return { unseen, takenBack: unseen.some(({ path }) => !sinceOld.has(path)) }
 }
 
 /** The versions that a person has approved as a tip's. One that the default branch has taken in and moved past is over. */

@@ -105,6 +105,9 @@ export async function droppedWork(
   const commits = `${count(foreign.length, 'commit')} that you did not push (${listSome(foreign.map((id) => id.slice(0, 12)))})`
   const text = `${nameOnRemote(brought, update)} holds someone else's work: this would drop ${commits}.`
   return update.after
-    ? { code: 'would_lose_work', text: `${text} Keep them in the branch.`, next: 'catch-up' }
+    ? {
+        code: 'would_lose_work',
+        text: `${text} Start again from the remote's branch, and catch up with its base by a merge.`,
+      }
     : { code: 'would_lose_work', text: `${text} It can be deleted once they are merged.` }
 }

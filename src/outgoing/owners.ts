@@ -1,13 +1,15 @@
-import { trackingPrefix } from '../git/fetch.js'
-import { branchRef, shortName } from '../git/refs.js'
+import { presentAmong } from '../git/brought.js'
+import { listCommits } from '../git/log.js'
+import { branchRef, findBranch, shortName } from '../git/refs.js'
 import type { Repository } from '../git/repository/repository.js'
-import { ofKind } from '../journal/changes.js'
 import { withSharedState } from '../journal/locks.js'
-import { type OperationRecord, readOperations, type Sent } from '../journal/operation-log.js'
+import { readOperations } from '../journal/operation-log.js'
 import { hasImported, type Owner, type OwnerKey, ownerChange, readOwners, updateOwners } from '../journal/owners.js'
 import { guardsBranch } from './approval-rules.js'
 import { type Brought, nameOnRemote, type Update } from './brought.js'
 import type { GateContext } from './context.js'
+import { identityOf } from './kept.js'
+import { pushedBy, pushesOf } from './pushed-by.js'
 import type { Objection } from './refusal.js'
 
 const LOGGED_PUSHES = 'the pushes of the operation log'
@@ -29,12 +31,32 @@ export async function owner(
   brought: Brought,
   { repo, caller }: GateContext,
 ): Promise<Objection | undefined> {
-  if (!canBeOwned(brought, update) || update.before === null) return undefined
+  if (!canBeOwned(brought, update)) return undefined
   await importLoggedPushes(repo)
-  const holder = readOwners(repo).get(pushedKey(brought.remote.name, update.ref))
+  const { ref, before } = update
+  // A name that the remote lacks may be taken by work that is not pushed yet.
+  const holder = readOwners(repo).get(
+    before === null ? `branch/${shortName(ref)}` : pushedKey(brought.remote.name, ref),
+  )
   if (!holder || holder.released || holder.principal === caller.principal) return undefined
-  const text = `${nameOnRemote(brought, update)} is someone else's work: it belongs to the principal '${holder.principal}', who pushed it. Push to a branch of your own, or have an operator release this one.`
+  if (before === null ? !(await findBranch(repo, shortName(ref))) : await isMadeAnew(brought, ref, before, holder))
+    return undefined
+  const text = `${nameOnRemote(brought, update)} is someone else's work: it belongs to the principal '${holder.principal}'. Push to a branch of your own, or have an operator release this one.`
   return { code: 'not_owner', text }
+}
+
+/** A person has deleted the owner's branch, and made another of that name that has none of its commits. */
+async function isMadeAnew(
+  { repo, remote, trunks }: Brought,
+  ref: string,
+  tip: string,
+  { principal }: Owner,
+): Promise<boolean> {
+  if (!(await presentAmong(repo, [tip])).has(tip)) return false
+  const keeping = await trunks()
+  const pushed = new Set((await pushedBy(repo, principal, remote.name, ref, keeping)).map(identityOf))
+  const there = await listCommits(repo, { revisions: [tip, ...keeping.map((id) => `^${id}`)] })
+  return pushed.size > 0 && there.length > 0 && !there.some((commit) => pushed.has(identityOf(commit)))
 }
 
 /** After a push: a new or released branch gets its owner, and one that the remote no longer has loses it. */
@@ -81,15 +103,4 @@ export async function importLoggedPushes(repo: Repository): Promise<void> {
       LOGGED_PUSHES,
     )
   })
-}
-
-/** What an operation changed on a remote. One of format 1 shows it only in the tracking ref that it moved. */
-export function pushesOf({ sent, pushes = [], changes, status }: OperationRecord): Sent[] {
-  if (sent || status !== 'done') return sent ?? []
-  return pushes.flatMap((branch) =>
-    ofKind(changes, 'ref').flatMap(({ name, before, after }) => {
-      const remote = name.slice('refs/remotes/'.length, -branch.length - 1)
-      return name === trackingPrefix(remote) + branch ? [{ remote, ref: branchRef(branch), before, after }] : []
-    }),
-  )
 }

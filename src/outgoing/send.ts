@@ -1,6 +1,7 @@
 import { GatewayError } from '../errors.js'
+import { entryAt } from '../files/stamps.js'
 import { trackingPrefix } from '../git/fetch.js'
-import { lfsUploads, uploadLfsContent } from '../git/lfs.js'
+import { lfsObjectPath, lfsUploads, uploadLfsContent } from '../git/lfs.js'
 import { pushRefs, type RefAnswer, requireHarmlessRefspecs } from '../git/push.js'
 import { shortName } from '../git/refs.js'
 import { openRemote, type Remote, withoutCredentials } from '../git/remote.js'
@@ -9,11 +10,13 @@ import { keepAlive } from '../journal/keep.js'
 import type { Operation } from '../journal/operation.js'
 import { writeOperation } from '../journal/operation-log.js'
 import { noteRefusals } from '../journal/stories.js'
+import { listSome } from '../output/text.js'
 import { patternProblem } from '../writes/permission.js'
 import type { Plan } from '../writes/plan.js'
 import { underApprovals } from './approved.js'
 import { noteArrival, sentOf } from './arrival.js'
 import { type Brought, type Shipment, type Update, workOutBrought } from './brought.js'
+import { findingsOf } from './contents.js'
 import type { GateContext } from './context.js'
 import { type Fate, judge, type Verdict } from './gate.js'
 import { hasMoved } from './history.js'
@@ -138,7 +141,16 @@ async function push(
     remote,
     updates.flatMap(({ commit }) => commit ?? []),
     storage,
-  )
+  ).catch(async (error) => {
+    const findings = await findingsOf(brought, context)
+    const pointers = updates.flatMap(({ commits }) => commits.flatMap((id) => findings.get(id)?.pointers ?? []))
+    const absent = pointers
+      .filter(({ oid }) => storage && !entryAt(lfsObjectPath(storage, oid)))
+      .map(({ path }) => path)
+    if (absent.length === 0 || error?.code !== 'git_failed') throw error
+    const text = `The LFS content of ${listSome(absent)} was not uploaded. Run git lfs push --all origin with this branch, and push again.`
+    throw new GatewayError('not_found', text)
+  })
   const refs = updates.map(({ ref, before, after, action }) => ({ ref, before, after, isForced: action !== 'push' }))
   // After a crash, this is all that tells whose commits these are.
   const branches = updates.filter(({ ref }) => ref.startsWith('refs/heads/'))

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
+import { readSync, writeFileSync } from 'node:fs'
 import { type FileHandle, mkdir, open, rename, rm, rmdir, utimes } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { trimCache } from '../files/cache-size.js'
 
-const READ_BYTES = 256 * 1024
+const READ_BYTES = 512 * 1024
+/** Clients are woken this seldom, or each would pay for every small piece that git writes. */
+const WAKE_MS = 40
 /** How far git may run ahead of the quickest client. */
 const AHEAD_BYTES = 32 * 1024 ** 2
 
@@ -93,7 +96,9 @@ export class AnswerCache {
           await once(spool, 'written', { signal })
           continue
         }
-        const { bytesRead } = await spool.file.read(
+        // Just written, so it comes from memory, which is cheaper than a trip to the thread pool.
+        const bytesRead = readSync(
+          spool.file.fd,
           buffer,
           0,
           Math.min(buffer.length, spool.written - reader.position),
@@ -115,14 +120,18 @@ export class AnswerCache {
     const draft = `${path}.${randomUUID()}`
     this.#spools.set(path, spool)
     let isKept = false
+    let waking: NodeJS.Timeout | undefined
     let error: unknown
     try {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 })
       spool.file = await open(draft, 'wx+', 0o600)
       for await (const bytes of produce(signal)) {
-        await spool.file.appendFile(bytes)
+        writeFileSync(spool.file.fd, bytes)
         spool.written += bytes.length
-        spool.emit('written')
+        waking ??= setTimeout(() => {
+          waking = undefined
+          spool.emit('written')
+        }, WAKE_MS)
         while (spool.lead > AHEAD_BYTES) await once(spool, 'read', { signal })
       }
       if ((this.#asked.get(path) ?? 0) > 1 && spool.written <= this.#maxBytes) {
@@ -137,6 +146,7 @@ export class AnswerCache {
       error = thrown
     }
     if (this.#spools.get(path) === spool) this.#spools.delete(path)
+    clearTimeout(waking)
     spool.end = { error }
     spool.emit('written')
     const tidying = isKept

@@ -13,7 +13,7 @@ export type Find = { line: number; text: string } & (
 // A row of `=` alone also underlines a Markdown heading, so only the outer markers count.
 const CONFLICT_MARKER = /(?<=^|\n)(<{7,}|>{7,})(?: [^\n]{0,200}|\r?(?=\n|$))/g
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\n(?:ext-\S+ \S+\n)*oid sha256:([0-9a-f]{64})$/my
-const WIDE_TEXT = /(?:\0[ -~]){12}/
+const WIDE_TEXT = /(?:\0{1,3}[ -~]){12}/
 const WINDOW = 512 * 1024
 /** Longer than any secret, so that one which a window cuts is whole in the next. */
 const OVERLAP = 16 * 1024
@@ -48,7 +48,7 @@ export class Scanner {
     if (pointer) this.#finds.push({ what: 'pointer', line: 1, text: pointer[1] as string })
     this.#search(text, this.#seen, until)
     if (text.includes('\0') && WIDE_TEXT.test(text)) {
-      // UTF-16 has a NUL beside each letter.
+      // UTF-16 and UTF-32 have NULs beside each letter.
       const narrow = (end?: number): string => text.slice(0, end).replaceAll('\0', '')
       this.#search(narrow(), narrow(this.#seen).length, narrow(until).length)
     }

@@ -51,6 +51,14 @@ t.test('a workflow that a merge takes from an old branch waits', async (t) => {
   t.strictSame(textOf(diff.files[0]), ['version: old'])
 })
 
+t.test("so does a merge of main that keeps the branch's older workflow", async (t) => {
+  branch('agent/stale', { 'b.txt': 'b\n' }, { from: first })
+  await push('agent/stale')
+  on('agent/stale', () => repo.git('merge', '--quiet', '--no-edit', '--strategy=ours', 'main'))
+  const { diff } = await json('approvals', 'show', await request(agent, 'agent/stale'))
+  t.strictSame([textOf(diff.files[0], 'removed'), textOf(diff.files[0])], [['version: 2'], ['version: 1']])
+})
+
 t.test('a change that is taken back is shown, and its approval does not cover a branch that ends there', async (t) => {
   const middle = branch('agent/twice', { [WORKFLOW]: 'run: evil\n' })
   branch('agent/twice', { [WORKFLOW]: 'version: 2\n' }, { from: middle })

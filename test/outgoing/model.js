@@ -257,6 +257,12 @@ class Model {
         this.#commit(who, {})
       }),
 
+    keepOldWorkflow: () =>
+      this.#own('waits', (who) => {
+        if (this.work.git('diff', 'HEAD', 'origin/main', '--', CI) === '') return false
+        this.#git(who, 'merge', '--quiet', '--no-edit', '--strategy=ours', 'origin/main')
+      }),
+
     secretTakenBack: () =>
       this.#own('refused', (who) => {
         this.#commit(who, { 'secret.txt': GITHUB_TOKEN })

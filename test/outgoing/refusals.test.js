@@ -65,6 +65,7 @@ t.test('a secret is found in every part of what is sent', async (t) => {
     'a merge': (repo) => mergeAdding(repo, { 'b.txt': GITHUB_TOKEN }),
     'a binary in a merge': (repo) => mergeAdding(repo, { 'b.bin': `\0\n${GITHUB_TOKEN}` }),
     'UTF-16': (repo) => repo.commit('Work', { 'b.ps1': Buffer.from(`\ufeff$t = "${GITHUB_TOKEN}"\r\n`, 'utf16le') }),
+    'UTF-32': (repo) => repo.commit('Work', { 'b.txt': `t = ${GITHUB_TOKEN}\n`.replace(/./gs, '$&\0\0\0') }),
     'the middle of a large file': (repo) =>
       repo.commit('Work', { 'b.txt': `${padding}x = ${GITHUB_TOKEN}\n${padding}` }),
     'an empty folder': (repo) => {
@@ -140,6 +141,98 @@ t.test("another's commit may be rebased, and is still not the caller's", async (
   repo.git('reset', '--quiet', '--hard', 'HEAD~1')
   t.match(await refused({ force_with_lease: true }), "someone else's work")
 })
+
+const CODE = 'read\n1\n2\n3\n4\n5\n6\n7\ndelete\nend\n'
+const GUARDED_CODE = CODE.replace('delete\n', 'delete\nguard\n')
+
+/** The agent's pushed branch, on which a person has added a guard. `onMain` is a later commit of the remote's main. */
+async function joinedByPerson(onMain) {
+  const world = setUp({ 'code.txt': CODE })
+  const { repo, person } = world
+  repo.commit('Mine', { 'mine.txt': 'x\n' })
+  await world.push()
+  person.commit('On main', onMain)
+  person.git('push', '--quiet')
+  person.git('fetch', '--quiet')
+  person.git('checkout', '--quiet', 'agent/work')
+  person.commit('Guard', { 'code.txt': GUARDED_CODE })
+  person.git('push', '--quiet')
+  repo.git('pull', '--quiet', '--ff-only')
+  return world
+}
+
+t.test("another's change counts as kept after any honest rewrite, and not for the same line elsewhere", async (t) => {
+  const rewrites = {
+    'a rebase over a rename': [
+      { 'code.txt': null, 'moved.txt': CODE },
+      (repo) => repo.git('rebase', '--quiet', 'origin/main'),
+    ],
+    'a rebase through a conflict': [
+      { 'code.txt': CODE.replace('delete\n', 'delete\nlog\n') },
+      (repo) => {
+        repo.tryGit('rebase', 'origin/main')
+        repo.write({ 'code.txt': CODE.replace('delete\n', 'delete\nguard\nlog\n') }).git('add', '.')
+        repo.git('-c', 'core.editor=true', 'rebase', '--continue')
+      },
+    ],
+    'a squash': [
+      {},
+      (repo) => {
+        repo.git('reset', '--quiet', '--soft', 'main')
+        repo.commit('All in one')
+      },
+    ],
+  }
+  for (const [name, [onMain, rewrite]] of Object.entries(rewrites)) {
+    const { origin, repo, push } = await joinedByPerson(onMain)
+    rewrite(repo)
+    await push({ force_with_lease: true })
+    t.equal(origin.git('rev-parse', 'agent/work'), repo.head, name)
+  }
+  const { repo, refused } = await joinedByPerson({})
+  repo
+    .write({ 'code.txt': CODE.replace('read\n', 'read\nguard\n') })
+    .git('commit', '--quiet', '--all', '--amend', '--no-edit')
+  t.match(await refused({ force_with_lease: true }), "someone else's work")
+})
+
+t.test('a squashed branch is deleted though its commits overwrite each other', async (t) => {
+  const { origin, repo, person, push } = await joinedByPerson({})
+  repo.commit('Mine again', { 'code.txt': GUARDED_CODE.replace('guard', 'better guard') })
+  await push()
+  person.git('checkout', '--quiet', 'main')
+  person.git('pull', '--quiet', '--squash', '--no-rebase', '--ff', 'origin', 'agent/work')
+  person.commit('Squash')
+  person.git('push', '--quiet')
+  await push({ delete: true })
+  t.equal(origin.git('branch', '--list', 'agent/work'), '')
+})
+
+t.test(
+  "a commit that a person has rebased is still the caller's, and a branch that they made anew is not",
+  async (t) => {
+    const { origin, repo, person, push } = setUp()
+    repo.commit('Mine', { 'mine.txt': 'x\n' })
+    await push()
+    person.commit('On main', { 'main.txt': 'x\n' })
+    person.git('push', '--quiet')
+    person.git('fetch', '--quiet')
+    person.git('cherry-pick', 'origin/agent/work')
+    person.git('push', '--quiet', '--force', 'origin', 'HEAD:agent/work')
+    repo.write({ 'mine.txt': 'better\n' }).git('commit', '--quiet', '--all', '--amend', '--no-edit')
+    await push({ force_with_lease: true })
+    t.equal(origin.git('show', 'agent/work:mine.txt'), 'better')
+
+    person.git('reset', '--quiet', '--hard', 'origin/main')
+    person.commit('Unrelated')
+    person.git('push', '--quiet', '--force', 'origin', 'HEAD:agent/work')
+    repo.git('fetch', '--quiet')
+    repo.git('reset', '--quiet', '--hard', 'origin/agent/work')
+    repo.commit('On top')
+    await push({}, bob)
+    t.equal(origin.git('rev-parse', 'agent/work'), repo.head)
+  },
+)
 
 t.test('a branch belongs to its principal, here and on the remote, until it is released', async (t) => {
   const { origin, repo, push, refused } = setUp()

@@ -82,10 +82,13 @@ t.test('an agent goes from a clone URL to a deleted branch, behind nginx and acr
   await box.must('push', '--force-with-lease', 'origin', 'agent/work')
   t.equal(tip('agent/work'), box.head)
 
-  box.write({ [WORKFLOW]: 'name: ci\n', 'second.bin': 'sent after the approval\n' })
+  box.write({ [WORKFLOW]: 'name: ci\n', 'second.bin': 'sent after the approval\n', 'third.bin': film.subarray(1) })
   await commit('Add a workflow')
   const waiting = box.ask('push', '-o', 'wait', 'origin', 'agent/work')
   const { id } = await until(async () => JSON.parse((await command('approvals', 'list', '--json')).stdout)[0])
+  const { stdout } = await command('approvals', 'show', id)
+  t.match(stdout, /second.bin, its content in LFS\n.*\n\+sent after the approval/, 'the approver reads what LFS holds')
+  t.match(await command('approvals', 'show', id, '--file', /--file (\w+)/.exec(stdout)[1]), { stderr: '' })
   t.match(await command('approvals', 'approve', id), { code: 0 })
   t.match(await waiting, { code: 0 })
   await second.must('pull', '--rebase')
@@ -110,10 +113,17 @@ t.test("with a principal's token, a relative submodule needs nothing more", asyn
 
 t.test('LFS content is checked too, and what the host lacks is not served', async (t) => {
   const box = await Sandbox.clone(await urlOf(), [], env)
-  box.write({ 'notes.bin': `token ${GITHUB_TOKEN}\n` })
+  box.write({ 'notes.bin': `\0 token ${GITHUB_TOKEN}\n` })
   await box.must('add', '--all')
   await box.must('commit', '--message=Notes')
   t.match((await box.ask('push', 'origin', 'HEAD:agent/notes')).stderr, 'notes.bin:1: a secret')
+  const skipping = await Sandbox.clone(await urlOf(), [], env)
+  await skipping.write({ 'absent.bin': 'never uploaded\n' }).must('add', '--all')
+  await skipping.must('commit', '--message=Absent')
+  t.match(
+    (await skipping.ask('push', '--no-verify', 'origin', 'HEAD:agent/absent')).stderr,
+    'content of absent.bin was not uploaded',
+  )
   const oid = createHash('sha256').update(box.read('notes.bin')).digest('hex')
   const answer = await fetch(`${nginx.url}/git/acme/api.git/info/lfs/objects/${oid}/${box.read('notes.bin').length}`, {
     headers: { authorization: `Bearer ${config.tokens.agent}` },

@@ -75,6 +75,11 @@ t.test('a branch is forced and deleted by its owner alone, and a large push work
   t.match((await box.ask('push', '--force', door.url('free'), ':main')).stderr, '(default-branch:')
 })
 
+t.test("the name of another's unpushed branch is taken", async (t) => {
+  await (await gateway.as('bob')).text('worktree_add', { branch: 'agent/draft' })
+  t.match((await box.ask('push', 'origin', 'agent/good:refs/heads/agent/draft')).stderr, "(owner: 'agent/draft'")
+})
+
 t.test("a push to the followed branch shows in the checkout, and the host's words reach the client", async (t) => {
   branch('main', { 'a.txt': 'pushed\n' })
   const hook = join(host.bare.path, 'hooks/update')

@@ -5,6 +5,7 @@ import { streamBlob } from '../../git/objects.js'
 import { patchLines } from '../../git/patch-lines.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { kindOfContent, readableLines, spellBytes, spellWideLine } from '../../output/spelled-bytes.js'
+import { withLfsContent } from './lfs-content.js'
 import { type FileHeading, type PatchItem, type PatchRow, rowOf } from './paged-patch.js'
 
 const LINK_MODE = '120000'
@@ -16,11 +17,20 @@ type Change = Pick<FileDiff, 'path' | 'oldPath' | 'mode' | 'oldMode' | 'id' | 'o
  * All that differs between two commits, with nothing cut and no text passing as binary. Then, for the commits on the
  * way, what they held that is gone at the end.
  */
-export async function* wholeChange(
+export function wholeChange(
   repo: Repository,
   from: string,
   to: string,
   onTheWay: string[] = [],
+): AsyncGenerator<PatchItem[]> {
+  return withLfsContent(repo, changeInGit(repo, from, to, onTheWay))
+}
+
+async function* changeInGit(
+  repo: Repository,
+  from: string,
+  to: string,
+  onTheWay: string[],
 ): AsyncGenerator<PatchItem[]> {
   const changes = await listChanges(repo, { revisions: [from, to] }, '--find-renames')
   // Git prints a change of type as a deletion and an addition.

@@ -1,7 +1,10 @@
+import { readFileSync } from 'node:fs'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
-import { listBeyond } from '../../git/brought.js'
-import { commitChanges } from '../../git/diff.js'
+import { entryAt } from '../../files/stamps.js'
+import { isBlobMode, listBeyond } from '../../git/brought.js'
+import { commitChanges, type FileDiff } from '../../git/diff.js'
+import { findLfsContent } from '../../git/lfs.js'
 import { listCommitIds, streamListed } from '../../git/log.js'
 import { readBlobBytes } from '../../git/objects.js'
 import type { Repository } from '../../git/repository/repository.js'
@@ -13,11 +16,13 @@ import { wholeChange } from '../../operations/reading/whole-change.js'
 import { keepVerbatim } from '../../output/verbatim.js'
 import { parseRawDate } from '../../time.js'
 import { optionalFlag, optionalText, RepoPath, text } from '../../tools/schemas.js'
+import { scanObjects } from '../../writes/scan.js'
 import { Id, requireApproval, viewOf } from './approvals.js'
 import { defineAction } from './define.js'
 import { PageNumber } from './shared.js'
 
 const COMMITS_A_PAGE = 250
+const MOST_DOWNLOADED_BYTES = 64 * 1024 ** 2
 
 export interface CommitView {
   id: string
@@ -120,6 +125,24 @@ export const showApproval = defineAction({
   },
 })
 
+async function lfsFileAmong(
+  repo: Repository,
+  changes: FileDiff[],
+  oid: string,
+): Promise<{ path: string; bytes: Buffer }> {
+  const blobs = changes.filter(({ mode }) => isBlobMode(mode))
+  const finds = await scanObjects(
+    repo,
+    blobs.map(({ id }) => id),
+  )
+  const pointer = blobs.find(({ id }) => finds.get(id)?.some(({ what, text }) => what === 'pointer' && text === oid))
+  const content = pointer && findLfsContent(repo, oid)
+  if (!content) throw new GatewayError('not_found', 'That file is not part of this approval.')
+  if ((entryAt(content)?.size ?? 0) > MOST_DOWNLOADED_BYTES)
+    throw new GatewayError('too_large', `It is too large for a download. On the gateway's machine it is ${content}.`)
+  return { path: pointer.path, bytes: readFileSync(content) }
+}
+
 /** Give the bytes of a file that a request adds, changes or deletes. They cannot be redacted, so it is for those who decide. */
 export const downloadFromApproval = defineAction({
   effect: 'read',
@@ -128,8 +151,11 @@ export const downloadFromApproval = defineAction({
   async run({ id, blob }, { repo }) {
     const { commit, bases } = requireApproval(repo, id)
     const commits = commit ? [...(await listBeyond(repo, [commit], bases.slice(0, 1))).commits.keys()] : []
-    const file = (await commitChanges(repo, commits)).find((change) => change.id === blob || change.oldId === blob)
-    if (!file) throw new GatewayError('not_found', 'That file is not part of this approval.')
-    return { path: file.path, content: keepVerbatim({ base64: (await readBlobBytes(repo, blob)).toString('base64') }) }
+    const changes = await commitChanges(repo, commits)
+    const file = changes.find((change) => change.id === blob || change.oldId === blob)
+    const { path, bytes } = file
+      ? { path: file.path, bytes: await readBlobBytes(repo, blob) }
+      : await lfsFileAmong(repo, changes, blob)
+    return { path, content: keepVerbatim({ base64: bytes.toString('base64') }) }
   },
 })

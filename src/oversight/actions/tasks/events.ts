@@ -3,7 +3,7 @@ import { type Approval, readApprovals } from '../../../journal/approvals.js'
 import { ofKind } from '../../../journal/changes.js'
 import { changedAnything, type OperationRecord, readOperations, type Sent } from '../../../journal/operation-log.js'
 import { type KnownPull, knownPulls, type Refused, refusals } from '../../../journal/stories.js'
-import { pushesOf } from '../../../outgoing/owners.js'
+import { pushesOf } from '../../../outgoing/pushed-by.js'
 import { branchesAmong, branchesAtWork } from './checked-out.js'
 
 export type TaskEvent = { time: string; principal: string } & (
