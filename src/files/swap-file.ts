@@ -5,9 +5,9 @@ import { TEMPORARY_NAME } from './atomic-file.js'
 import { entryAt } from './stamps.js'
 
 /** Gives a file or link a second name, unless something has that name. Returns whether it did. */
-export function placeIfAbsent(source: string, path: string): boolean {
+export function placeIfAbsent(source: string, path: string, isLink = entryAt(source)?.isSymbolicLink()): boolean {
   try {
-    if (entryAt(source)?.isSymbolicLink()) symlinkSync(readlinkSync(source, 'buffer'), path)
+    if (isLink) symlinkSync(readlinkSync(source, 'buffer'), path)
     else linkOrCopy(source, path)
     return true
   } catch (error) {

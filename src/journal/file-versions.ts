@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto'
 import { createReadStream, readFileSync, readlinkSync, type Stats } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
-import { entryAt } from '../files/stamps.js'
+import { entryAt, isSettled, stampOf } from '../files/stamps.js'
 import { isTrue } from '../git/files/config.js'
 import { encodeName, type IndexFile } from '../git/files/index-file.js'
-import type { Repository } from '../git/repository/repository.js'
+import type { GitContext, Repository } from '../git/repository/repository.js'
 
 /** A file's raw bytes and mode. The id is that of a git blob, so content that git has need not be copied. */
 export interface FileVersion {
@@ -16,6 +16,7 @@ export interface FileVersion {
 export type OnFile = (path: string, absolute: string, stats: Stats, version: FileVersion) => Promise<void>
 
 export const LINK_MODE = 0o120000
+const idsOfCall = new WeakMap<GitContext, Map<string, string>>()
 const SMALL_FILE_BYTES = 256 * 1024
 
 /** The files and links among `paths`. One behind a link to a folder counts as absent, as it does for git. */
@@ -39,11 +40,22 @@ export async function readVersions(
     const absolute = join(base, path)
     const stats = isFolder(dirname(path)) ? entryAt(absolute) : undefined
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue
-    const version = { mode: stats.isFile() ? stats.mode : LINK_MODE, id: await blobIdOfFile(repo, absolute, stats) }
+    const version = { mode: stats.isFile() ? stats.mode : LINK_MODE, id: await knownOrReadId(repo, absolute, stats) }
     await onFile?.(path, absolute, stats, version)
     versions.set(path, version)
   }
   return versions
+}
+
+/** A write looks at each file several times. Its id is read again only if it may have changed. */
+async function knownOrReadId(repo: Repository, path: string, stats: Stats): Promise<string> {
+  const known = idsOfCall.get(repo.context) ?? new Map<string, string>()
+  idsOfCall.set(repo.context, known)
+  const key = `${stampOf(stats)} ${stats.ctimeMs} ${path}`
+  const now = Date.now()
+  const id = known.get(key) ?? (await blobIdOfFile(repo, path, stats))
+  if (isSettled(stats, now)) known.set(key, id)
+  return id
 }
 
 export function blobId(repo: Repository, bytes: Buffer): string {

@@ -9,7 +9,7 @@ import { besideOf, moveAside, moveIfAbsent, placeIfAbsent } from '../files/swap-
 import { isOpenForWriting } from '../git/process/libc.js'
 import type { Repository } from '../git/repository/repository.js'
 import { type Change, isSame } from './changes.js'
-import { type FileVersion, type OnFile, readVersions } from './file-versions.js'
+import { type FileVersion, LINK_MODE, type OnFile, readVersions } from './file-versions.js'
 import type { Snapshot } from './snapshot.js'
 
 export type FileChange = Change<'file' | 'state'>
@@ -34,7 +34,7 @@ export class SetAside {
   readonly #repo: Repository
   readonly #snapshot: Snapshot
   readonly #folder: string
-  readonly #held: { change: FileChange; checked?: Checked }[] = []
+  readonly #held: { aside: string; change: FileChange; checked: Checked }[] = []
   /** Content for which no place was left, since the file was saved again. The snapshot has it. */
   readonly rescued: FileChange[] = []
 
@@ -55,26 +55,27 @@ export class SetAside {
   /** Replaces a file with `source`, or with nothing. False when someone has saved it, and that save stands. */
   async swap(change: FileChange, checked: Checked, source: string | undefined): Promise<boolean> {
     const path = this.#pathOf(change)
-    if (!change.before) return source === undefined || placeIfAbsent(source, path)
+    const place = (): boolean => source === undefined || placeIfAbsent(source, path, change.after?.mode === LINK_MODE)
+    if (!change.before) return place()
     if (this.#held.length === 0) makeFolder(this.#repo.layout.gitDir, this.#folder)
     const aside = moveAside(path, this.#asideOf(change))
     if (!aside) return false
     let isSwapped = false
     try {
-      isSwapped = fileStamp(aside) === checked.stamp && (source === undefined || placeIfAbsent(source, path))
+      isSwapped = fileStamp(aside) === checked.stamp && place()
     } finally {
       if (!isSwapped) await this.#giveBack(aside, change)
     }
     if (isSwapped && aside === besideOf(path)) await this.#letGo(aside, change, checked, Date.now() + SAVING_MS)
-    else if (isSwapped) this.#held.push({ change, checked })
+    else if (isSwapped) this.#held.push({ aside, change, checked })
     return isSwapped
   }
 
   /** Deletes what was set aside. An editor that had a file open may have saved into it since, and that one goes back. */
   async release(): Promise<void> {
     const patience = Date.now() + SAVING_MS
-    for (const { change, checked } of this.#held.splice(0).reverse())
-      await this.#letGo(this.#asideOf(change), change, checked, patience)
+    for (const { aside, change, checked } of this.#held.splice(0).reverse())
+      await this.#letGo(aside, change, checked, patience)
   }
 
   /** The same after a crash, which may also have come between taking a file away and placing the new one. */

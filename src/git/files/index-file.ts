@@ -20,8 +20,10 @@ export interface IndexEntry {
 }
 
 /** Index paths are read as `latin1`, so that a name which is not UTF-8 keeps its bytes. */
-export const decodeName = (raw: string): string => Buffer.from(raw, 'latin1').toString()
-export const encodeName = (name: string): string => Buffer.from(name).toString('latin1')
+export const decodeName = (raw: string): string => (ASCII.test(raw) ? raw : Buffer.from(raw, 'latin1').toString())
+export const encodeName = (name: string): string => (ASCII.test(name) ? name : Buffer.from(name).toString('latin1'))
+
+const ASCII = /^[ -~]*$/
 
 const MODE_OFFSET = 24
 const ID_OFFSET = 40
@@ -69,6 +71,8 @@ export class IndexFile {
   /** The starts of the submodules, and of the entries with a mark or a stage. */
   readonly #unusual: number[] = []
 
+  /** The names that have been looked at, by their position. */
+  readonly #names = new Map<number, string>()
   /** Set when git had to spell it out: the version of its file. */
   storedVersion: number | undefined
 
@@ -225,7 +229,7 @@ export class IndexFile {
     let [low, high] = [0, this.#count]
     while (low < high) {
       const middle = (low + high) >> 1
-      if (this.#name(this.#start(middle)) < name) low = middle + 1
+      if ((this.#nameAt(middle) as string) < name) low = middle + 1
       else high = middle
     }
     return low
@@ -253,7 +257,13 @@ export class IndexFile {
   }
 
   #nameAt(at: number): string | undefined {
-    return at < this.#count ? this.#name(this.#start(at)) : undefined
+    if (at >= this.#count) return undefined
+    let name = this.#names.get(at)
+    if (name === undefined) {
+      name = this.#name(this.#start(at))
+      this.#names.set(at, name)
+    }
+    return name
   }
 
   #entry(start: number): IndexEntry {
