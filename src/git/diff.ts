@@ -60,12 +60,19 @@ export function streamPatch(repo: Repository, comparison: Comparison, contextLin
 
 /** One character for each byte. Its files come in the order of `listChanges` with renames. */
 export function streamPatchBytes(repo: Repository, from: string, to: string): AsyncGenerator<string> {
-  return repo.stream('diff', ['--unified=3', ...diffArguments(repo, { revisions: [from, to] })], { encoding: 'latin1' })
+  return patchBytes(repo, diffArguments(repo, { revisions: [from, to] }))
 }
 
 /** One character for each byte, whatever the blobs hold. */
 export function streamBlobPatch(repo: Repository, oldId: string, id: string): AsyncGenerator<string> {
-  return repo.stream('diff', ['--unified=3', '--text', oldId, id], { encoding: 'latin1' })
+  return patchBytes(repo, ['--text', oldId, id])
+}
+
+/** An approver must be able to read all that is added. */
+function patchBytes(repo: Repository, args: string[]): AsyncGenerator<string> {
+  return judgedInFiles(repo, repo.stream('diff', ['--unified=3', ...args], { encoding: 'latin1' }), {
+    sparesAdded: true,
+  })
 }
 
 /** The files that a comparison may show, without comparing lines. In the working tree that includes those only touched. */

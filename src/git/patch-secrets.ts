@@ -23,7 +23,11 @@ type Hide = (line: string) => string
  * Hides the secrets that a hunk shows only in part, such as the middle of a key, by judging its lines in their file.
  * A file is read only once one of its lines could be such a part.
  */
-export async function* judgedInFiles(repo: Repository, patch: AsyncIterable<string>): AsyncGenerator<string> {
+export async function* judgedInFiles(
+  repo: Repository,
+  patch: AsyncIterable<string>,
+  { sparesAdded = false } = {},
+): AsyncGenerator<string> {
   let ids: string[] = []
   let hide: Hide | undefined
   let depth = 0
@@ -33,7 +37,7 @@ export async function* judgedInFiles(repo: Repository, patch: AsyncIterable<stri
       if (line.kind === 'header' && line.raw.startsWith('diff ')) [ids, hide] = [[], undefined]
       if (line.kind === 'header' && line.raw.startsWith('index ')) ids = changedIds(line.raw)
       if (line.kind === 'hunk') depth = 0
-      const [front, content] = partsOf(line)
+      const [front, content] = sparesAdded && line.kind === 'added' ? [line.raw, ''] : partsOf(line)
       const isSuspect = (): boolean => mayBeKeyLine(content) || (depth <= NEAR_THE_TOP && NAMELESS_VALUE.test(content))
       if (!hide && ids.length > 0 && content !== '' && isSuspect()) hide = await hiderFor(repo, ids, line.path)
       if (line.kind !== 'added' && line.kind !== 'removed') depth++

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, writeSync } from 'node:fs'
+import { closeSync, existsSync, openSync, readdirSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startWithRoot } from '../helpers/hazards.js'
@@ -29,8 +29,9 @@ t.test(
   async (t) => {
     const { repo } = withManyFiles(create, 1)
     const fd = openSync(join(repo.path, 'files/0.txt'), 'a')
+    const aside = join(repo.path, '.git/mcp-gateway/aside')
     const switching = call(repo, 'git_checkout', { branch_name: 'side' })
-    await until(() => readdirSync(join(repo.path, '.git'), { recursive: true }).some((name) => name.includes('aside/')))
+    await until(() => existsSync(aside) && readdirSync(aside).length > 0)
     writeSync(fd, 'typed\n')
     closeSync(fd)
     await switching
