@@ -130,6 +130,7 @@ export async function playPullRequests({ show, call }, host) {
   const [api, number] = [{ repo_path: 'api' }, 1]
   const work = { repo_path: 'api/.worktrees/agent-retry' }
   const issue = host.openIssue('Three tries are too few', 'The import fails at night.', ['bug'])
+  await show('get_clone_url', { ...api, branches: ['agent/retry'] })
   await show('read_issue', { ...api, number: issue })
   await call('worktree_add', { ...api, branch: 'agent/retry' })
   await call('write_file', { ...work, path: 'src/retry.js', content: RETRY.replace('3', '5') })

@@ -18,7 +18,11 @@ export async function runExamples() {
   const stage = (client, place, shownAs) => {
     const call = (tool, args, expected = 'text') => client[expected](tool, args)
     const show = async (tool, args, expected) => {
-      const lines = (await call(tool, args, expected)).replaceAll(place, shownAs).trimEnd().split('\n')
+      const lines = (await call(tool, args, expected))
+        .replaceAll(place, shownAs)
+        .replace(/gmc_\w+/, 'gmc_…')
+        .trimEnd()
+        .split('\n')
       const text = [...lines.slice(0, MOST_LINES), ...(lines.length > MOST_LINES ? ['…'] : [])].join('\n')
       results[tool] = { args, text, ...(expected === 'error' && { isError: true }) }
     }
@@ -32,7 +36,11 @@ export async function runExamples() {
     })
     await playExamples(stage(await gateway.as('agent', { era: 2025 }), root, '/srv/git'), world)
     const host = await GitHubStandIn.start(t)
-    const hosted = await startOn(t, host, { ...teamOn(host), principals: { agent, lead: agent } })
+    const hosted = await startOn(t, host, {
+      ...teamOn(host),
+      public_url: 'https://git-mcp.example.com',
+      principals: { agent: { ...agent, clone: true }, lead: agent },
+    })
     await playPullRequests(stage(hosted.agent, host.origin, 'https://git.example.com'), host)
   } finally {
     for (const stop of stops) await stop()
