@@ -19,6 +19,8 @@ export type Place = string | undefined
 
 /** Git matches every path against every file. */
 const MOST_PATHS = 1000
+/** Each takes a git to be sure of, and for a log a walk of the history. */
+const MOST_UNMATCHED = 20
 
 export function requireFewPaths(given: string[]): void {
   if (given.length <= MOST_PATHS) return
@@ -49,6 +51,10 @@ export async function choosePaths(
   for (const text of given) {
     const path = await choosePath(repo, text, places)
     paths.push(path)
+    if (unmatched.length === MOST_UNMATCHED) {
+      repo.context.note(`After ${MOST_UNMATCHED} paths that match no file, the others were used without that check.`)
+      continue
+    }
     if ((await matchesFile(repo, path, places)) || (await elsewhere?.(path))) continue
     unmatched.push(`'${textOf(path)}'`)
     for (const sentence of await passedOver(repo, path, places[0])) repo.context.note(sentence)

@@ -102,6 +102,7 @@ t.test('a thousand paths are answered, and more are refused at that limit', asyn
     await text(repo, tool, { paths: some, ...args })
   }
   t.equal(repo.git('ls-files'), '')
+  t.match(await text(repo, 'git_log', { paths: names.slice(-1000) }), 'After 20 paths that match no file')
 })
 
 t.test('a rebase does not drop what a merge commit changed by itself', async (t) => {
