@@ -13,7 +13,7 @@ import { Redactor } from '../src/output/redact.js'
 import { listSome } from '../src/output/text.js'
 import type { ToolContext, ToolSettings } from '../src/tools/context.js'
 import type { Job } from '../src/tools/job.js'
-import { withNextStep } from '../src/tools/next-steps.js'
+import { lacksShell, withNextStep } from '../src/tools/next-steps.js'
 import { emptyTrace, type Progress, type Task, type Trace } from '../src/tools/task.js'
 import type { Limit, Tool } from '../src/tools/tool.js'
 import { effectsOf } from '../src/tools/undo/describe.js'
@@ -121,6 +121,7 @@ export class CallState {
       deadline: task.deadline,
       open: (path) => openRepository(path, this.git),
       has: (tool) => task.tools.includes(tool),
+      lacksShell: lacksShell(task.tools),
       note: this.git.note,
       partial: (confidence, reason) => this.limits.push({ confidence, reason }),
       warn: (text) => trace.warnings.push(text),

@@ -34,7 +34,9 @@ const NARROWING_WORDS = new Set(
   exclude extension file filename files filter folder from glob grep hash head id include into line merged merges message
   name onto parent path paths pattern patterns prefix principal query range ref refs refspec regex remote repo repositories
   repository rev revision root session sha since source staged start stash symbol tag tags target time timestamp to type
-  until worktree days steps recursive unowned number draft reviewers untracked labels label state`.split(/\s+/),
+  until worktree days steps recursive unowned number draft reviewers untracked labels label state upstream`.split(
+    /\s+/,
+  ),
 )
 
 /** The argument of a tool that a name stands for, if any. */

@@ -20,6 +20,7 @@ export async function listTrackedFiles(repo: Repository, path: PathChoice): Prom
 
 /** Without ignored files. */
 export async function listUntrackedFiles(repo: Repository, paths: PathChoice[]): Promise<string[]> {
+  repo.requireWorkTree()
   const text = await repo.text('ls-files', ['-z', '--others', '--exclude-standard', '--', ...paths.map(pathspec)])
   return withoutPrivate(repo, splitFields(text))
 }

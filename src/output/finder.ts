@@ -17,11 +17,14 @@ export function compileQuery(query: string, ignoreCase: boolean): RE2JS {
   }
 }
 
+/** A capital sigma becomes another letter at the end of a word, which a part of the word would not match. */
+const lowerCase = (text: string): string => text.toLowerCase().replaceAll('ς', 'σ')
+
 /** Where a line holds the query, or -1. */
 export function finderOf({ query, regex, ignoreCase }: LineQuery): (line: string) => number {
   if (!regex) {
-    const lowered = query.toLowerCase()
-    return (line) => (ignoreCase ? line.toLowerCase().indexOf(lowered) : line.indexOf(query))
+    const lowered = lowerCase(query)
+    return (line) => (ignoreCase ? lowerCase(line).indexOf(lowered) : line.indexOf(query))
   }
   const pattern = compileQuery(query, ignoreCase)
   return (line) => {

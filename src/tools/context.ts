@@ -93,6 +93,8 @@ export interface ToolContext {
   open(path: string): Promise<Repository>
   /** Whether the caller has a tool, so that an answer may point to it. */
   has(tool: string): boolean
+  /** Whether advice to run a command would be of no use to the caller. */
+  lacksShell: boolean
   /** Adds a remark: a closing line of a text result, or an item of `notes` in JSON. */
   note(text: string, next?: NextStep): void
   /** Says that the answer is partial, and why. The lowest score becomes a telemetry result's confidence. */

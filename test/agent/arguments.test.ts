@@ -7,9 +7,8 @@ const FIELDS = new Map(TOOLS.flatMap(({ input }) => Object.entries(input.propert
 const HARMLESS =
   `title body method action amend changes confirm confirmation_id content context_lines create cursor delete details executable
   execute fixup force force_with_lease granularity ignore_case limit mainline max_count max_lines mode new_text no_ff offset
-  old_text oneline operation operation_id patch prune record_origin reverse short skip squash stat summary_only unfold`.split(
-    /\s+/,
-  )
+  old_text oneline operation operation_id patch prune record_origin reverse short skip squash stat summary_only unfold
+  close comments discard_ignored expires read_only resolve take_over verdict wait`.split(/\s+/)
 
 function sample(field) {
   if (field.enum) return field.enum[0]

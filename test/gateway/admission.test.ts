@@ -49,6 +49,7 @@ t.test('callers take turns, however many calls one of them queued first', async 
 t.test('one caller cannot take every running place', async (t) => {
   const { add, started, finishAll } = admitted(t, { running: 3, runningPerCaller: 2 })
   for (const name of ['a1', 'a2', 'a3', 'b1', 'b2']) add(name[0], name)
+  await tick()
   t.same(started, ['a1', 'a2', 'b1'])
   await finishAll()
   t.equal(started.length, 5)

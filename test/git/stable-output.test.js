@@ -47,7 +47,10 @@ t.test('settings that change what plain git prints change no result', async (t) 
   const results = () => Promise.all(calls.map(([tool, input]) => text(repo, tool, input)))
   const plain = () => [['status'], ['diff', first], ['log', '-p'], ['branch']].map((args) => repo.git(...args)).join()
   const [expected, plainBefore, config] = [await results(), plain(), repo.read('.git/config')]
-  t.equal(expected[2], `Diff with ${first}:\n${repo.git('-c', 'core.quotePath=false', 'diff', first)}`)
+  t.equal(
+    expected[2],
+    `Diff with ${first}:\n${repo.git('-c', 'core.quotePath=false', 'diff', first)}\nNote: A diff leaves out untracked files: untracked.txt. Pass untracked to see them.`,
+  )
   const settings = {
     'color.diff': 'always',
     'color.status': 'always',

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
 import { importCommits } from '../helpers/fast-import.js'
@@ -51,6 +51,23 @@ t.test('a search has the index filled, which is private, outlives a restart and 
   }
   t.ok(textSegments(own.cache).length < 16, 'small segments are merged')
   t.strictSame(await idsOf(next.client, repo), ofGit(repo))
+})
+
+t.test('a deleted index is filled again, and names and letters match as people mean them', async (t) => {
+  const own = await start(t)
+  const repo = importCommits(own.newRepo(), history(30))
+  const street = repo.commit('Map', { '.mailmap': 'Real Name <real@example.com> <emile@example.com>\n', el: 'ΟΔΟΣ\n' })
+  const asPeopleMeanThem = async () => {
+    for (const author of ['real@', 'Émile'])
+      t.strictSame(await idsOf(own.client, repo, { author }), ofGit(repo, '--author=Real Name'))
+    t.strictSame(await idsOf(own.client, repo, { query: 'οδοσ', ignore_case: true }), [street])
+  }
+  await asPeopleMeanThem()
+  await indexed(own, repo)
+  await asPeopleMeanThem()
+  for (const name of readdirSync(own.cache)) rmSync(join(own.cache, name), { recursive: true })
+  t.strictSame(await idsOf(own.client, repo), ofGit(repo))
+  await until(() => textSegments(own.cache).length > 0)
 })
 
 t.test('a damaged or half-written segment is rebuilt, never believed', async (t) => {

@@ -19,7 +19,7 @@ t.test('status', async (t) => {
   t.same(notes, [])
   await statusOf(opened, { presented: () => true })
   t.match(notes, ['the x filter'])
-  t.equal(await joined(await longStatusOf(opened)), `${repo.git('status')}\n`)
+  t.equal(await joined(await longStatusOf(opened, true)), `${repo.git('status')}\n`)
 
   const bare = await open(repo.clone({ flags: ['--bare'] }))
   await t.rejects(statusOf(bare), { code: 'wrong_state' })

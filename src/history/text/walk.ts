@@ -11,9 +11,11 @@ const LARGEST_BATCH = 131_072
 
 const orders = new WeakMap<Ancestry, number[]>()
 
+export type ByAuthor = <Item>(commits: Item[], authorOf: (commit: Item) => string) => Promise<Item[]>
+
 export interface Walk extends Pick<LogQuery, 'revisions' | 'since' | 'until' | 'paths'> {
-  /** Chooses by `Name <email>`. */
-  byAuthor?: ((author: string) => boolean) | undefined
+  /** Those of some commits that are wanted, by their `Name <email>`. */
+  byAuthor?: ByAuthor | undefined
 }
 
 interface Walking {
@@ -31,22 +33,22 @@ export async function* walkNodes(
   { isIndexed, stopAt, signal }: Walking,
 ): AsyncGenerator<number[]> {
   const { table } = index
+  const chosen: ByAuthor = byAuthor ?? (async (commits) => commits)
   const { revisions, since = 0, until = Number.POSITIVE_INFINITY, paths = [] } = query
   const [tip = ''] = revisions
   const isWholePast = paths.length === 0 && /^[0-9a-f]+$/.test(revisions.join())
   const graph = isIndexed && isWholePast ? await readGraph(index, context, [tip], stopAt) : undefined
   if (graph?.ancestry.unread.length === 0) {
     const { time } = table.columns
-    const isChosen = (node: number): boolean =>
-      time.get(node) >= since && time.get(node) <= until && (byAuthor?.(table.text('author', node)) ?? true)
+    const isInWindow = (node: number): boolean => time.get(node) >= since && time.get(node) <= until
     const order = orders.get(graph.ancestry) ?? newestFirst(table, table.nodeOf(tip))
     orders.set(graph.ancestry, order)
     for (let at = 0, size = FIRST_BATCH; at < order.length; at += size, size = Math.min(LARGEST_BATCH, 4 * size))
-      yield order.slice(at, at + size).filter(isChosen)
+      yield await chosen(order.slice(at, at + size).filter(isInWindow), (node) => table.text('author', node))
     return
   }
   for await (const commits of streamWalk(context.repo, query, { withAuthors: Boolean(byAuthor), stopAt, signal }))
-    yield commits.filter(({ author }) => byAuthor?.(author) ?? true).map(({ id }) => table.nodeOf(id))
+    yield (await chosen(commits, ({ author }) => author)).map(({ id }) => table.nodeOf(id))
 }
 
 /** As git walks: the newest of the commits reached comes next, and of equally new ones the first that was reached. */

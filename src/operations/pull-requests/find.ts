@@ -49,10 +49,14 @@ export async function findOpen(hosted: Hosted, source: Source, base?: string): P
 }
 
 /** The branch's latest that is closed or merged, among the `most` latest that the host lists. */
-export async function findEnded({ forge }: Hosted, source: Source, most = Infinity): Promise<PullRequest | undefined> {
+export async function findEnded(
+  { forge }: Hosted,
+  source: Source,
+  { most = Infinity, onlyMerged = false } = {},
+): Promise<PullRequest | undefined> {
   let seen = 0
   for await (const pull of forge.list('ended', source)) {
-    if (isOf(pull, source)) return pull
+    if (isOf(pull, source) && (!onlyMerged || pull.state === 'merged')) return pull
     if (++seen === most) break
   }
   return undefined
@@ -61,7 +65,7 @@ export async function findEnded({ forge }: Hosted, source: Source, most = Infini
 /** The open one, or else the latest. */
 export async function numberOfBranch(hosted: Hosted, branch: string): Promise<number> {
   const sources = await sourcesOf(hosted, branch)
-  for (const find of [findOpen, findEnded]) {
+  for (const find of [findOpen, findEnded] as const) {
     for (const source of sources) {
       const pull = await find(hosted, source)
       if (pull) return pull.number

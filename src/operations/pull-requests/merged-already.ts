@@ -32,8 +32,8 @@ export async function mergedAlready(
   try {
     const hosted = await openHosted(new Repository(repo.layout, repo.grant, repo.directory, hasty), fallback)
     const source = (await sourcesOf(hosted, branch)).find((one) => one.remote === remote)
-    const ended = source && (await findEnded(hosted, source, MOST_LOOKED_AT))
-    if (!source || ended?.state !== 'merged' || (await findOpen(hosted, source))) return undefined
+    const ended = source && (await findEnded(hosted, source, { most: MOST_LOOKED_AT, onlyMerged: true }))
+    if (!source || !ended || (await findOpen(hosted, source, ended.base))) return undefined
     if (!isNew) return ended
     const { head } = await getPullRequest(hosted, ended.number)
     return (await findCommit(repo, head)) && (await isAncestor(repo, head, commit)) ? ended : undefined

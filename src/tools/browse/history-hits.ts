@@ -129,7 +129,7 @@ export class HistoryHits {
     try {
       for await (const commit of commitsMentioning(context.repo, this.#search.sieve, query, this.#lastLookAt)) {
         if (this.hits.some((hit) => hit.commit === commit.id)) continue
-        if (byAuthor && !byAuthor(`${commit.authorName} <${commit.authorEmail}>`)) continue
+        if ((await byAuthor?.([commit], (one) => `${one.authorName} <${one.authorEmail}>`))?.length === 0) continue
         if (!(await this.#open.inMessage(context, commit.message))) continue
         if (older.push(commit.shortId) === MOST_MENTIONS) break
       }

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
+import { applyMailmap } from '../../git/mailmap.js'
 import { walkOf } from '../../git/ranges.js'
 import type { Repository } from '../../git/repository/repository.js'
+import type { ByAuthor } from '../../history/text/walk.js'
 import { passedOver } from '../../operations/paths.js'
 import { logPaths, logRange } from '../../operations/reading/log.js'
 import { finderOf } from '../../output/finder.js'
@@ -55,7 +57,6 @@ export const searchHistory = defineTool({
     requireOneLine(query)
     const asked = { query, regex, ignoreCase: ignore_case }
     const found = new HistoryHits(context, asked, max_count)
-    const byAuthor = author ? authorFilter(context, author) : undefined
     const chosen = repositories.length > 0 ? chooseRepositories(context, repositories) : undefined
     const names = chosen?.map(({ name }) => name) ?? []
     const resumed = args.cursor === undefined ? undefined : readCursor(args.cursor)
@@ -75,6 +76,7 @@ export const searchHistory = defineTool({
       const digest = digestOf([asked, within, revisions, since, author, names])
       const isResumed = resumed?.repository === repository
       if (isResumed && resumed.digest !== digest) throw staleCursor()
+      const byAuthor = author ? authorFilter(repo, context, author) : undefined
       const walk = { revisions, since: from, until: bounds.until, paths: within ? [within] : [], byAuthor }
       const next = await found.search({ ...context, repo }, walk, isResumed ? resumed.start : 0, name)
       if (next !== undefined) cursor = [repository, next, from, digest].join('.')
@@ -100,13 +102,18 @@ export const searchHistory = defineTool({
 const digestOf = (search: unknown): string =>
   createHash('sha256').update(JSON.stringify(search)).digest('hex').slice(0, 12)
 
-/** Chooses as `git_log` does: by a part of `Name <email>` in any case, and not by a secret in it. */
-function authorFilter({ redact }: ToolContext, part: string): (author: string) => boolean {
+/** Chooses by a part of `Name <email>` in any case, as recorded or as the mailmap has it, and not by a secret in it. */
+function authorFilter(repo: Repository, { redact }: ToolContext, part: string): ByAuthor {
   const find = finderOf({ query: part, regex: false, ignoreCase: true })
+  const holds = (author: string): boolean => find(author) >= 0 && find(redact(author)) >= 0
   const verdicts = new Map<string, boolean>()
-  return (author) => {
-    if (!verdicts.has(author)) verdicts.set(author, find(author) >= 0 && find(redact(author)) >= 0)
-    return verdicts.get(author) === true
+  return async (commits, authorOf) => {
+    const unknown = [...new Set(commits.map(authorOf))].filter((author) => !verdicts.has(author))
+    for (const [at, { name, email }] of (await applyMailmap(repo, unknown)).entries()) {
+      const recorded = unknown[at] as string
+      verdicts.set(recorded, holds(recorded) || holds(`${name} <${email}>`))
+    }
+    return commits.filter((commit) => verdicts.get(authorOf(commit)))
   }
 }
 

@@ -20,14 +20,11 @@ export const gitStatus = defineTool({
     short: optionalFlag('One line a file'),
     all_worktrees: optionalFlag("Also each worktree's branch, owner, changes and unpushed commits"),
   }),
-  async run({ short, all_worktrees }, { repo, caller, has }) {
+  async run({ short, all_worktrees }, { repo, caller, lacksShell }) {
     const worktrees = all_worktrees ? (await surveyWorktrees(repo)).map((facts) => worktreeEntry(facts, caller)) : []
     const listing = `${count(worktrees.length, 'worktree')}:\n${worktrees.join('\n')}`
     if (all_worktrees && !repo.layout.workTree) return listing
-    // Git's hints are about staging, which a caller with only the preset cannot do.
-    const own = short
-      ? await shortStatus(repo)
-      : headed('Repository status:\n', await longStatusOf(repo, has('git_add')))
+    const own = short ? await shortStatus(repo) : headed('Repository status:\n', await longStatusOf(repo, !lacksShell))
     return (async function* () {
       yield* typeof own === 'string' ? [own] : own
       if (all_worktrees) yield `\n\n${listing}`

@@ -39,7 +39,7 @@ t.test("the contract's flow works with no session id over stdio and with Mcp-Ses
     const committed = await each.text('commit', { working_dir: tree.path, message: 'Fix' })
     t.equal(
       committed,
-      `Committed.\n- Hash: ${tree.git('rev-parse', '--short', 'HEAD')}\n- Message: Fix\n- Files changed: 2`,
+      `Committed.\n- Hash: ${tree.git('rev-parse', '--short', 'HEAD')}\n- Message: Fix\n- Files changed: 2\nOn branch agent/fix: a.txt, b.txt`,
     )
     t.match(
       await each.text('merge', { branch: 'agent/fix', into_branch: 'main' }),

@@ -49,6 +49,9 @@ async function askForge({ settings }: ToolContext, repo: Repository, tasks: Task
   const [only, another] = branches
   // One that came and went unseen is worth a search on a task's own page.
   const ended =
-    only && !another && known.length + found.length === 0 && (await findEnded(hosted, { branch: only }, MOST_ENDED))
+    only &&
+    !another &&
+    known.length + found.length === 0 &&
+    (await findEnded(hosted, { branch: only }, { most: MOST_ENDED }))
   return ended ? [ended] : found
 }
