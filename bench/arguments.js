@@ -1,13 +1,13 @@
 // Calls every tool with generated arguments, from its schema and against it, next to decoy files outside the roots.
 // Usage: node bench/arguments.js [--calls 100] [--seed 1]    (calls for each tool)
 import { Compile } from 'typebox/compile'
-import { GitHubStandIn } from '../test/forge/github.js'
-import { teamOn } from '../test/forge/scenario.js'
+import { GitHubStandIn } from '../test/helpers/forge/github.js'
+import { teamOn } from '../test/helpers/forge/scenario.js'
 import { startGateway } from '../test/helpers/gateway.js'
 import { post, rpc } from '../test/helpers/http.js'
 import { seededRandom } from '../test/helpers/random.js'
+import { bearer, startTeam } from '../test/helpers/team.js'
 import { until } from '../test/helpers/wait.js'
-import { bearer, startTeam } from '../test/team/team.js'
 import { againstSchema, fromSchema } from './arguments/generate.js'
 import { CANARY, Sandbox } from './arguments/sandbox.js'
 import { callTool, loggedErrors, MAX_OUTPUT_BYTES, UNEXPECTED } from './harness/call.js'

@@ -3,8 +3,8 @@
 import { cpSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { TestRepository, tempFolder } from '../test/helpers/repository.js'
-import { Visitor } from '../test/oversight/visitor.js'
-import { startTeam } from '../test/team/team.js'
+import { startTeam } from '../test/helpers/team.js'
+import { Visitor } from '../test/helpers/visitor.js'
 import { withTeardown } from './harness/command.js'
 
 const ROUNDS = 5

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { request } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { bearer } from '../../test/team/team.js'
+import { bearer } from '../../test/helpers/team.js'
 import { readReply, toolCall } from '../harness/call.js'
 import { withoutStalenessNotes } from './repositories.js'
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { cloneOf, openFor } from '../../test/forge/review.js'
-import { pushBranch } from '../../test/forge/scenario.js'
+import { cloneOf, openFor } from '../../test/helpers/forge/review.js'
+import { pushBranch } from '../../test/helpers/forge/scenario.js'
 import { until } from '../../test/helpers/wait.js'
 import { lines } from './world.js'
 

@@ -1,4 +1,4 @@
-import { bearer } from '../../test/team/team.js'
+import { bearer } from '../../test/helpers/team.js'
 import { callTool } from '../harness/call.js'
 import { fileName, fileText } from './remote.js'
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { run } from '../../test/team/team.js'
+import { run } from '../../test/helpers/team.js'
 
 /** Steady growth from nothing would make it 2.3. */
 const MOST_GROWTH = 1.5

@@ -1,7 +1,7 @@
-import { GitHubStandIn } from '../../test/forge/github.js'
-import { startOn, teamOn } from '../../test/forge/scenario.js'
+import { GitHubStandIn } from '../../test/helpers/forge/github.js'
+import { startOn, teamOn } from '../../test/helpers/forge/scenario.js'
 import { tempFolder } from '../../test/helpers/repository.js'
-import { startTeam } from '../../test/team/team.js'
+import { startTeam } from '../../test/helpers/team.js'
 import { createShop, playExamples, playPullRequests } from './examples.js'
 
 const MOST_LINES = 24

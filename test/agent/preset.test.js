@@ -3,7 +3,7 @@ import { auth } from '@modelcontextprotocol/client'
 import t from 'tap'
 import { startGateway } from '../helpers/gateway.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { startTeam } from '../team/team.js'
+import { startTeam } from '../helpers/team.js'
 
 const repo = TestRepository.create({ 'a.txt': 'a\n' })
 const everything = { repositories: ['*'], mode: 'remote-write' }

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { startTeam } from '../team/team.js'
+import { startTeam } from '../helpers/team.js'
 
 const root = tempFolder()
 const writer = { repositories: ['*'], mode: 'remote-write', toolsets: ['agent'] }

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { startWithRoot } from '../helpers/hazards.js'
 import { TestRepository } from '../helpers/repository.js'
-import { startTeam } from '../team/team.js'
+import { startTeam } from '../helpers/team.js'
 
 const { create, clone, text, error } = await startWithRoot(t)
 const EARLIER = { date: '2020-02-03T04:05:06Z' }

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import t from 'tap'
+import { Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
-import { Visitor } from '../oversight/visitor.js'
 
 t.test('the demo prints an address and a token that lead to a waiting approval, and cleans up', async (t) => {
   const demo = spawn(process.execPath, ['scripts/demo.js'], { stdio: ['ignore', 'pipe', 'inherit'] })

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
-import { run } from '../team/team.js'
+import { run } from '../helpers/team.js'
 
 t.test('the benchmark of plain git runs to its end, with every result right', async (t) => {
   const script = fileURLToPath(new URL('../../bench/plain-git.js', import.meta.url))

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url'
 import t from 'tap'
 import { blameFaults } from '../../bench/soak/faults.js'
 import { canHaveOwnMounts } from '../../bench/soak/small-disk.js'
-import { run } from '../team/team.js'
+import { run } from '../helpers/team.js'
 
 const SCRIPT = fileURLToPath(new URL('../../bench/soak.js', import.meta.url))
 

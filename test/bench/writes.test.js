@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url'
 import t from 'tap'
-import { run } from '../team/team.js'
+import { run } from '../helpers/team.js'
 
 t.test('the benchmark of writes runs to its end, with every result right', async (t) => {
   const script = fileURLToPath(new URL('../../bench/writes.js', import.meta.url))

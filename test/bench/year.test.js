@@ -3,7 +3,7 @@ import t from 'tap'
 import { byQuarter, growthProblems } from '../../bench/year/disk.js'
 import { EVENTS } from '../../bench/year/events.js'
 import { dueStamp, judgeRead } from '../../bench/year/freshness.js'
-import { run } from '../team/team.js'
+import { run } from '../helpers/team.js'
 
 const SCRIPT = fileURLToPath(new URL('../../bench/year.js', import.meta.url))
 

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { CLI, connectStdio } from '../helpers/gateway.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
-import { cli, run, TeamConfig } from '../team/team.js'
+import { cli, run, TeamConfig } from '../helpers/team.js'
 
 function withHooks(hooks) {
   const repo = TestRepository.create({ 'a.txt': 'one\n' })

@@ -1,8 +1,8 @@
 import t from 'tap'
-import { cli, freePort, TeamConfig, writeFile } from '../team/team.js'
-import { GitHubStandIn } from './github.js'
-import { GitLabStandIn } from './gitlab.js'
-import { teamOn } from './scenario.js'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { GitLabStandIn } from '../helpers/forge/gitlab.js'
+import { teamOn } from '../helpers/forge/scenario.js'
+import { cli, freePort, TeamConfig, writeFile } from '../helpers/team.js'
 
 const [github, gitlab] = await Promise.all([GitHubStandIn.start(t), GitLabStandIn.start(t)])
 const on = (host, settings) => teamOn(host, settings).repositories.api

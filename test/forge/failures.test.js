@@ -1,10 +1,10 @@
 import t from 'tap'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { pushBranch, startOn, teamOn } from '../helpers/forge/scenario.js'
+import { Reply } from '../helpers/forge/stand-in.js'
 import { GITHUB_TOKEN } from '../helpers/secrets.js'
+import { serve } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { serve } from '../team/team.js'
-import { GitHubStandIn } from './github.js'
-import { pushBranch, startOn, teamOn } from './scenario.js'
-import { Reply } from './stand-in.js'
 
 const host = await GitHubStandIn.start(t)
 const { gateway, agent, lead } = await startOn(t, host, teamOn(host))

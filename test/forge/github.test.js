@@ -1,8 +1,8 @@
 import t from 'tap'
-import { GitHubStandIn } from './github.js'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { playRename, playReview } from '../helpers/forge/review.js'
+import { playScenario, teamOn } from '../helpers/forge/scenario.js'
 import { playGitHubRules } from './host-rules.js'
-import { playRename, playReview } from './review.js'
-import { playScenario, teamOn } from './scenario.js'
 
 t.test('as a GitHub App, which serves both git and the API, an agent takes a task to a merge', async (t) => {
   const host = await GitHubStandIn.start(t)

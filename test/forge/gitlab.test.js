@@ -1,8 +1,8 @@
 import t from 'tap'
-import { GitLabStandIn } from './gitlab.js'
+import { GitLabStandIn } from '../helpers/forge/gitlab.js'
+import { playRename, playReview } from '../helpers/forge/review.js'
+import { playScenario, pushBranch } from '../helpers/forge/scenario.js'
 import { playGitLabRules } from './host-rules.js'
-import { playRename, playReview } from './review.js'
-import { playScenario, pushBranch } from './scenario.js'
 
 t.test('in a subgroup, an agent takes a task to a merge', async (t) => {
   const host = await GitLabStandIn.start(t)

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
-import { GitHubStandIn } from './github.js'
-import { openFor } from './review.js'
-import { startOn, teamOn } from './scenario.js'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { openFor } from '../helpers/forge/review.js'
+import { startOn, teamOn } from '../helpers/forge/scenario.js'
 
 const host = await GitHubStandIn.start(t)
 const team = teamOn(host, { approval: { paths: ['ci.yml'], branches: ['main'] } })

@@ -1,5 +1,5 @@
-import { openFor } from './review.js'
-import { signature } from './scenario.js'
+import { openFor } from '../helpers/forge/review.js'
+import { signature } from '../helpers/forge/scenario.js'
 
 /** A pull request that has its check and its approval, as the arguments of its merge. */
 async function openReady(host, agent, branch) {

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import t from 'tap'
 import { parse } from 'yaml'
+import { GitHubStandIn } from '../helpers/forge/github.js'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam, TeamConfig } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, startTeam, TeamConfig } from '../team/team.js'
-import { GitHubStandIn } from './github.js'
 
 const samplesOf = (page) =>
   [...readFileSync(`docs/${page}.md`, 'utf8').matchAll(/^```yaml\n([^`]*)```/gm)].map(([, text]) => parse(text))

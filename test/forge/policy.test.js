@@ -1,10 +1,10 @@
 import t from 'tap'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { pushBranch, signature, startOn, teamOn } from '../helpers/forge/scenario.js'
 import { connectStdio } from '../helpers/gateway.js'
 import { startGitHttpServer } from '../helpers/git-http-server.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { GITHUB_TOKEN } from '../helpers/secrets.js'
-import { GitHubStandIn } from './github.js'
-import { pushBranch, signature, startOn, teamOn } from './scenario.js'
 
 const host = await GitHubStandIn.start(t)
 const otherHost = await startGitHttpServer(t, tempFolder(), { login: 'some:one' })

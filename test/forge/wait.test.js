@@ -1,8 +1,8 @@
 import t from 'tap'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { openFor } from '../helpers/forge/review.js'
+import { startOn, teamOn } from '../helpers/forge/scenario.js'
 import { until } from '../helpers/wait.js'
-import { GitHubStandIn } from './github.js'
-import { openFor } from './review.js'
-import { startOn, teamOn } from './scenario.js'
 
 const host = await GitHubStandIn.start(t)
 const { gateway, agent } = await startOn(t, host, teamOn(host))

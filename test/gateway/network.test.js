@@ -8,8 +8,8 @@ import { configure, startWithRoot } from '../helpers/hazards.js'
 import { hold, holdableGit } from '../helpers/held-git.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { silentPort, slowProxy } from '../helpers/slow-network.js'
+import { startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { startTeam } from '../team/team.js'
 
 const STALLED = /stalled: nothing moved .* for 2 s.*--stall-timeout/
 const noSsh = spawnSync('ssh', ['-V']).error && 'needs ssh'

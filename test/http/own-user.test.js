@@ -2,8 +2,8 @@ import t from 'tap'
 import { startGateway } from '../helpers/gateway.js'
 import { post, send, toolCall } from '../helpers/http.js'
 import { TestRepository } from '../helpers/repository.js'
+import { run } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { run } from '../team/team.js'
 
 const repo = TestRepository.create({ 'a.txt': 'a\n' })
 const read = toolCall('read_file', { path: 'a.txt' })

@@ -5,7 +5,7 @@ import { connectStdio } from '../helpers/gateway.js'
 import { startWithRoot } from '../helpers/hazards.js'
 import { callConfirmed } from '../helpers/sessions.js'
 import { atEachStep, steppedGit } from '../helpers/stepped-git.js'
-import { startTeam } from '../team/team.js'
+import { startTeam } from '../helpers/team.js'
 
 const { create, client, text, error } = await startWithRoot(t)
 

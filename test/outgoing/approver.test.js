@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto'
 import { chmodSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { Visitor } from '../helpers/visitor.js'
 import { guardedTeam, request, WORKFLOW } from '../oversight/guarded.js'
-import { Visitor } from '../oversight/visitor.js'
 
 const team = await guardedTeam(t, {
   console: true,

@@ -1,5 +1,5 @@
-import { Sandbox } from '../smart-http/door.js'
-import { web } from '../upkeep/clones.js'
+import { web } from '../helpers/clones.js'
+import { Sandbox } from '../helpers/door.js'
 
 /** The agent's commit is put on a branch of the managed clone, and `git_push` sends it. */
 export function toolDoor({ clone, ...clients }, work) {

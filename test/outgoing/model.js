@@ -1,8 +1,8 @@
+import { startManaged, writer } from '../helpers/clones.js'
 import { seededRandom } from '../helpers/random.js'
 import { TestRepository } from '../helpers/repository.js'
 import { GITHUB_TOKEN } from '../helpers/secrets.js'
-import { Visitor } from '../oversight/visitor.js'
-import { startManaged, writer } from '../upkeep/clones.js'
+import { Visitor } from '../helpers/visitor.js'
 import { GUARDED, MAX_FILE_BYTES, Oracle } from './oracle.js'
 
 const CI = `${GUARDED}/ci.yml`

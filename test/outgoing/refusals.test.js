@@ -1,11 +1,11 @@
 import { chmodSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { writer } from '../helpers/clones.js'
 import { startGateway } from '../helpers/gateway.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { GITHUB_TOKEN, keyBlock } from '../helpers/secrets.js'
-import { cli, startTeam } from '../team/team.js'
-import { writer } from '../upkeep/clones.js'
+import { cli, startTeam } from '../helpers/team.js'
 
 const root = tempFolder()
 const gateway = await startTeam(t, {

@@ -1,7 +1,7 @@
 import { json as readJson } from 'node:stream/consumers'
 import t from 'tap'
+import { serve } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { serve } from '../team/team.js'
 import { guardedTeam, request, WORKFLOW } from './guarded.js'
 
 const chat = { messages: [], answer: (response) => response.end() }

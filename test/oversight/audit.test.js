@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { tempFolder } from '../helpers/repository.js'
+import { rpc, sha256 } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { rpc, sha256 } from '../team/team.js'
 import { guardedTeam, request } from './guarded.js'
 
 const audit_log = join(tempFolder(), 'audit.log')

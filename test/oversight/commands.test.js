@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, web } from '../helpers/clones.js'
 import { connectStdio } from '../helpers/gateway.js'
 import { TestRepository } from '../helpers/repository.js'
-import { cli } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, web } from '../upkeep/clones.js'
+import { cli } from '../helpers/team.js'
 
 t.test('on a laptop, undo with no flags says what it will restore, asks, and goes back write by write', async (t) => {
   const repo = TestRepository.create({ 'notes.txt': 'committed\n', 'src/a.txt': 'a\n' })

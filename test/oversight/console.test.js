@@ -1,12 +1,12 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
+import { commitFile, startManaged, upstream, web } from '../helpers/clones.js'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam } from '../helpers/team.js'
+import { textOf, Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
-import { cli, startTeam } from '../team/team.js'
-import { commitFile, startManaged, upstream, web } from '../upkeep/clones.js'
 import { guardedTeam, request, WORKFLOW } from './guarded.js'
-import { textOf, Visitor } from './visitor.js'
 
 const other = TestRepository.create({ 'a.txt': 'a\n' })
 const team = await guardedTeam(t, {

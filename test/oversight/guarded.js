@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam, TeamConfig } from '../helpers/team.js'
 import { startGitHost } from '../team/git-host.js'
-import { cli, startTeam, TeamConfig } from '../team/team.js'
 
 export const WORKFLOW = '.github/workflows/ci.yml'
 

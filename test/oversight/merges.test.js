@@ -1,8 +1,8 @@
 import t from 'tap'
-import { GitHubStandIn } from '../forge/github.js'
-import { pushBranch, startOn, teamOn } from '../forge/scenario.js'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { pushBranch, startOn, teamOn } from '../helpers/forge/scenario.js'
+import { cli } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli } from '../team/team.js'
 
 const host = await GitHubStandIn.start(t)
 const { gateway, agent, lead } = await startOn(t, host, teamOn(host, { approval: { branches: ['main'] } }))

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
 import { guardedTeam, request } from './guarded.js'
-import { Visitor } from './visitor.js'
 
 const second = { repositories: ['*'], oversight: 'approve' }
 const team = await guardedTeam(t, { console: true, principals: { second } })

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, writer } from '../helpers/clones.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { cli, run } from '../helpers/team.js'
+import { Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
-import { cli, run } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, writer } from '../upkeep/clones.js'
-import { Visitor } from './visitor.js'
 
 const { bare, person, publish } = upstream()
 const other = TestRepository.create({ a: '1' })

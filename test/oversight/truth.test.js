@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, web } from '../helpers/clones.js'
+import { cli } from '../helpers/team.js'
+import { textOf, Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
-import { cli } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, web } from '../upkeep/clones.js'
-import { textOf, Visitor } from './visitor.js'
 
 const { bare, person, publish } = upstream({ 'a.txt': 'one\n', 'b.txt': 'one\n', 'run.sh': 'true\n' })
 const settings = { console: true, principals: { admin: { repositories: ['*'], oversight: 'admin' } } }

@@ -6,7 +6,7 @@ import { CLI, connectStdio } from '../helpers/gateway.js'
 import { startGitHttpServer } from '../helpers/git-http-server.js'
 import { configure, gitIsAtLeast, startWithRoot } from '../helpers/hazards.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
-import { startTeam } from '../team/team.js'
+import { startTeam } from '../helpers/team.js'
 import { KINDS, makeOne } from './kinds.js'
 
 const { create, newPath, text, error } = await startWithRoot(t)

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
 import t from 'tap'
-import { pushBranch, startOn, teamOn } from '../forge/scenario.js'
+import { pushBranch, startOn, teamOn } from '../helpers/forge/scenario.js'
+import { startGitea } from '../helpers/gitea.js'
 import { TestRepository } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
 import { faultsOf, follow, main, startBrowser } from './browser.js'
-import { startGitea } from './gitea.js'
 
 const host = await startGitea(t)
 const content = teamOn(host, { fetch_every: '0.5s', approval: { branches: ['main'] } })

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs'
 import t from 'tap'
+import { startNginx, startRedis } from '../helpers/servers.js'
+import { freePort, serve } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { guardedTeam, request, WORKFLOW } from '../oversight/guarded.js'
-import { freePort, serve } from '../team/team.js'
 import { faultsOf, follow, leave, main, startBrowser } from './browser.js'
 import { startProvider } from './provider.js'
-import { startNginx, startRedis } from './servers.js'
 
 const port = await freePort()
 const url = `https://127.0.0.1:${port}`

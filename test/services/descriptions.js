@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import { playReview } from '../forge/review.js'
-import { playScenario } from '../forge/scenario.js'
-import { cli } from '../team/team.js'
+import { playReview } from '../helpers/forge/review.js'
+import { playScenario } from '../helpers/forge/scenario.js'
+import { cli } from '../helpers/team.js'
 
 /** The folder in which .ci/run has installed the hosts' published descriptions. */
 export const FOLDER = process.env.FORGE_DESCRIPTIONS

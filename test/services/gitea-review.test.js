@@ -1,9 +1,9 @@
 import t from 'tap'
 import { HOST_TASKS } from '../../bench/tasks/on-hosts.js'
 import { runHostTasks } from '../../bench/tasks.js'
-import { playRename, playReview } from '../forge/review.js'
-import { playScenario } from '../forge/scenario.js'
-import { startGitea } from './gitea.js'
+import { playRename, playReview } from '../helpers/forge/review.js'
+import { playScenario } from '../helpers/forge/scenario.js'
+import { startGitea } from '../helpers/gitea.js'
 
 t.test(
   'on a real Gitea, an agent takes a task to a merge, reviews, and does the tasks within their limits',

@@ -1,9 +1,9 @@
 import t from 'tap'
-import { openFor } from '../forge/review.js'
-import { pushBranch, startOn, teamOn } from '../forge/scenario.js'
+import { openFor } from '../helpers/forge/review.js'
+import { pushBranch, startOn, teamOn } from '../helpers/forge/scenario.js'
+import { startGitea } from '../helpers/gitea.js'
+import { cli, TeamConfig } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, TeamConfig } from '../team/team.js'
-import { startGitea } from './gitea.js'
 
 const host = await startGitea(t)
 

@@ -1,10 +1,10 @@
 import t from 'tap'
 import * as shape from '../../src/forge/github-shapes.js'
 import { CommentShape, IssueShape } from '../../src/forge/shapes.js'
-import { GitHubStandIn } from '../forge/github.js'
 import { playGitHubRules } from '../forge/host-rules.js'
-import { teamOn } from '../forge/scenario.js'
-import { cli } from '../team/team.js'
+import { GitHubStandIn } from '../helpers/forge/github.js'
+import { teamOn } from '../helpers/forge/scenario.js'
+import { cli } from '../helpers/team.js'
 import { load, recordExchanges, skip, unusedRoutes } from './descriptions.js'
 
 /** What the adapter asks of a reply, by the name under which GitHub describes it. */

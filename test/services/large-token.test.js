@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { startNginx } from '../helpers/servers.js'
+import { callTool, startTeam } from '../helpers/team.js'
 import { startProvider } from '../team/identity-provider.js'
-import { callTool, startTeam } from '../team/team.js'
-import { startNginx } from './servers.js'
 
 t.test('a token that lists 200 groups passes the shipped nginx', async (t) => {
   const audience = 'https://git-mcp.example.com/mcp'

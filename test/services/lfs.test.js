@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { serve, sha256, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { serve, sha256, startTeam } from '../team/team.js'
 
 const pointer = (text) =>
   `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(text)}\nsize ${text.length}\n`

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import t from 'tap'
 import { parse } from 'yaml'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { deployFile, deployPath, startServer } from '../helpers/servers.js'
+import { callTool, freePort, rpc, run, startTeam, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { callTool, freePort, rpc, run, startTeam, writeFile } from '../team/team.js'
-import { deployFile, deployPath, startServer } from './servers.js'
 
 /** What Grafana would put in. */
 const VARIABLES = { $__rate_interval: '1m', $instance: '.+', $repository: '.+', $window: '7d' }

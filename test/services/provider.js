@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { text } from 'node:stream/consumers'
 import { exportJWK, generateKeyPair } from 'jose'
 import Provider from 'oidc-provider'
-import { serve, writeFile } from '../team/team.js'
+import { serve, writeFile } from '../helpers/team.js'
 
 const LOGIN_FORM = '<!doctype html><form method="post"><input name="login" aria-label="Login"></form>'
 

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, upstream, web, writer } from '../helpers/clones.js'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam, TeamConfig } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, startTeam, TeamConfig } from '../team/team.js'
-import { addWorktree, commitFile, upstream, web, writer } from '../upkeep/clones.js'
 import { buildRelease } from './releases.js'
 
 const WORKFLOW = '.github/workflows/ci.yml'

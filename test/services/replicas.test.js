@@ -1,9 +1,9 @@
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { startNginx, startRedis } from '../helpers/servers.js'
+import { bearer, callTool, cli, openStream, rpc, startTeam, TeamConfig } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { bearer, callTool, cli, openStream, rpc, startTeam, TeamConfig } from '../team/team.js'
-import { startNginx, startRedis } from './servers.js'
 
 const api = TestRepository.create({ 'a.txt': 'a\n' })
 const host = await startGitHost(t, api)

@@ -4,9 +4,9 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { startServer } from '../helpers/servers.js'
+import { freePort, startTeam, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { freePort, startTeam, writeFile } from '../team/team.js'
-import { startServer } from './servers.js'
 
 const folder = tempFolder()
 const [hostKey, deployKey, otherKey] = ['host', "the team's key", 'other'].map((name) => {

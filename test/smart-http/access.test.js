@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { upstream, writer } from '../helpers/clones.js'
+import { plainGit, Sandbox, startDoor } from '../helpers/door.js'
 import { TestRepository } from '../helpers/repository.js'
+import { rpc } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { rpc } from '../team/team.js'
-import { upstream, writer } from '../upkeep/clones.js'
-import { plainGit, Sandbox, startDoor } from './door.js'
 
 const local = TestRepository.create({ 'a.txt': 'a\n' })
 const door = await startDoor(t, {

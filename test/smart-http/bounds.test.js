@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import t from 'tap'
+import { packOf, pkt, pushBody, startDoor, ZERO } from '../helpers/door.js'
 import { seededRandom } from '../helpers/random.js'
 import { steppedGit } from '../helpers/stepped-git.js'
 import { until } from '../helpers/wait.js'
-import { packOf, pkt, pushBody, startDoor, ZERO } from './door.js'
 
 const door = await startDoor(t, { max_push_bytes: 200_000, stall_timeout: 2 })
 const box = await door.sandbox()

@@ -2,12 +2,12 @@ import { createHmac } from 'node:crypto'
 import { readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { upstream } from '../helpers/clones.js'
+import { pkt, plainGit, Sandbox, startDoor } from '../helpers/door.js'
 import { TestRepository } from '../helpers/repository.js'
+import { writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { writeFile } from '../team/team.js'
-import { upstream } from '../upkeep/clones.js'
-import { pkt, plainGit, Sandbox, startDoor } from './door.js'
 
 const remote = upstream({ 'a.txt': 'one\n', 'old.txt': 'only far back\n' })
 const { bare, person, publish } = remote

@@ -3,12 +3,12 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
+import { upstream, writer } from '../helpers/clones.js'
+import { packOf, pushBody, startDoor, WORKFLOW, ZERO } from '../helpers/door.js'
 import { GITHUB_TOKEN } from '../helpers/secrets.js'
+import { Visitor } from '../helpers/visitor.js'
 import { until } from '../helpers/wait.js'
-import { Visitor } from '../oversight/visitor.js'
 import { startGitHost } from '../team/git-host.js'
-import { upstream, writer } from '../upkeep/clones.js'
-import { packOf, pushBody, startDoor, WORKFLOW, ZERO } from './door.js'
 
 const host = await startGitHost(t, upstream().bare)
 const door = await startDoor(t, {

@@ -1,8 +1,8 @@
 import t from 'tap'
+import { Sandbox, startDoor, WORKFLOW } from '../helpers/door.js'
 import { GITHUB_TOKEN } from '../helpers/secrets.js'
+import { cli } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli } from '../team/team.js'
-import { Sandbox, startDoor, WORKFLOW } from './door.js'
 
 const door = await startDoor(t, { console: true, repository: { approval: { paths: ['.github/**'] } } })
 const { gateway, tip } = door

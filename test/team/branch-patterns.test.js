@@ -2,8 +2,8 @@ import { cpSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { startTeam } from '../helpers/team.js'
 import { argumentsFor } from './arguments.js'
-import { startTeam } from './team.js'
 
 // In it main is behind origin/main, topic has gone its own way, and neither old nor topic is on the remote.
 const template = tempFolder()

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path'
 import t from 'tap'
 import { connectStdio } from '../helpers/gateway.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { cli, sha256, writeFile } from './team.js'
+import { cli, sha256, writeFile } from '../helpers/team.js'
 
 t.jobs = 2
 const folder = tempFolder()

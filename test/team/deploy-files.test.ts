@@ -5,8 +5,8 @@ import { parse, parseAllDocuments } from 'yaml'
 import { SETTINGS, variableOf } from '../../src/config/settings.js'
 import { startGateway } from '../helpers/gateway.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { cli, rpc, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, rpc, writeFile } from './team.js'
 
 const inProject = (name) => new URL(`../../${name}`, import.meta.url)
 const read = (name) => readFileSync(inProject(name), 'utf8')

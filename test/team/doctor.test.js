@@ -2,8 +2,8 @@ import { chmodSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { cli, freePort, TeamConfig, writeFile } from '../helpers/team.js'
 import { startGitHost } from './git-host.js'
-import { cli, freePort, TeamConfig, writeFile } from './team.js'
 
 const host = await startGitHost(t, TestRepository.create({ 'a.txt': 'a\n' }))
 const doctor = (content, options) => cli(['doctor', '--config', new TeamConfig(content).path], options)

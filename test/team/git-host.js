@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { cleanEnvironment, tempFolder } from '../helpers/repository.js'
-import { serve, writeFile } from './team.js'
+import { serve, writeFile } from '../helpers/team.js'
 
 /**
  * A bare copy of `source`, served by `git http-backend` to whoever has the token, with the LFS batch API beside it.

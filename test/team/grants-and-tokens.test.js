@@ -2,8 +2,8 @@ import { readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, openStream, rpc, sha256, startTeam, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, openStream, rpc, sha256, startTeam, writeFile } from './team.js'
 
 const [api, web, payroll] = [1, 2, 3].map(() => TestRepository.create({ 'a.txt': 'a\n' }))
 const gateway = await startTeam(t, {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import Provider from 'oidc-provider'
-import { serve } from './team.js'
+import { serve } from '../helpers/team.js'
 
 const SECRET = randomUUID()
 

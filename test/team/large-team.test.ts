@@ -4,7 +4,7 @@ import { summarise } from '../../src/cli/summary.js'
 import { createToken } from '../../src/cli/tokens.js'
 import { loadConfig } from '../../src/config/load.js'
 import { allows } from '../../src/patterns.js'
-import { writeFile } from './team.js'
+import { writeFile } from '../helpers/team.js'
 
 const load = (text) => loadConfig({ config: writeFile('gateway.yaml', text) })
 const services = Array.from({ length: 48 }, (_, index) => `acme/service-${index}`)

@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import t from 'tap'
 import { hold, holdableGit } from '../helpers/held-git.js'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam, TeamConfig, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startGitHost } from './git-host.js'
-import { cli, startTeam, TeamConfig, writeFile } from './team.js'
 
 const principals = {
   agent: { mode: 'remote-write', repositories: ['*'], author: { name: 'Agent', email: 'agent@example.com' } },

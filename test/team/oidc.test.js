@@ -2,9 +2,9 @@ import { discoverOAuthProtectedResourceMetadata } from '@modelcontextprotocol/cl
 import { decodeJwt, generateKeyPair, UnsecuredJWT } from 'jose'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, openStream, rpc, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startProvider } from './identity-provider.js'
-import { cli, openStream, rpc, startTeam } from './team.js'
 
 const AUDIENCE = 'https://git-mcp.example.com/mcp'
 const api = TestRepository.create({ 'a.txt': 'a\n' })

@@ -5,7 +5,7 @@ import { createServer } from 'node:https'
 import { join } from 'node:path'
 import t from 'tap'
 import { tempFolder } from '../helpers/repository.js'
-import { cli, TeamConfig } from './team.js'
+import { cli, TeamConfig } from '../helpers/team.js'
 
 t.test('doctor names a private certificate authority, and its advice works', async (t) => {
   const folder = tempFolder()

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { openStream, rpc, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { startProvider } from './identity-provider.js'
-import { openStream, rpc, startTeam } from './team.js'
 
 const audience = 'https://git-mcp.example.com/mcp'
 const api = TestRepository.create({ 'a.txt': 'a\n' })

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import t from 'tap'
 import { TestRepository } from '../helpers/repository.js'
+import { bearer, callTool, cli, openStream, rpc, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { bearer, callTool, cli, openStream, rpc, startTeam } from './team.js'
 
 const api = TestRepository.create({ 'a.txt': 'a\n' })
 const web = TestRepository.create({ 'w.txt': 'w\n' })

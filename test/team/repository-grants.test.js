@@ -2,9 +2,9 @@ import { readdirSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { rpc, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 import { argumentsFor, repositoryArgument } from './arguments.js'
-import { rpc, startTeam } from './team.js'
 
 const MARK = 'only-in-the-vault'
 const root = tempFolder()

@@ -3,8 +3,8 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { serve, startTeam, writeFile } from '../helpers/team.js'
 import { startGitHost } from './git-host.js'
-import { serve, startTeam, writeFile } from './team.js'
 
 const ROT13 = 'tr a-z n-za-m'
 const key = join(tempFolder(), 'signing key')

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { existsSync, readdirSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, web, writer } from '../helpers/clones.js'
 import { TestRepository } from '../helpers/repository.js'
+import { cli, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, startTeam } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, web, writer } from './clones.js'
 
 const has = (repo, id) => repo.tryGit('cat-file', '-e', id).status === 0
 const looseIn = (repo) => Number.parseInt(repo.git('count-objects'), 10)

@@ -1,11 +1,11 @@
 import { existsSync, renameSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, web } from '../helpers/clones.js'
 import { touch } from '../helpers/hazards.js'
 import { silentPort } from '../helpers/slow-network.js'
+import { cli, startTeam } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, startTeam } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, web } from './clones.js'
 
 const readA = (client) => client.text('read_file', { ...web, path: 'a.txt' })
 const branchesOf = (repo) => repo.git('for-each-ref', '--format=%(refname:short) %(upstream:short)', 'refs/heads')

@@ -5,8 +5,8 @@ import { planUndo } from '../../src/operations/committing/undo.js'
 import { planResync } from '../../src/operations/managed/resync.js'
 import { whyBehind } from '../../src/operations/managed/standing.js'
 import { runWrite } from '../../src/writes/write-path.js'
+import { upstream } from '../helpers/clones.js'
 import { open } from '../helpers/open-repository.js'
-import { upstream } from './clones.js'
 
 const actor = { principal: 'operator' }
 

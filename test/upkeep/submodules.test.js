@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { startManaged, upstream, web } from '../helpers/clones.js'
 import { TestRepository } from '../helpers/repository.js'
 import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
-import { startManaged, upstream, web } from './clones.js'
 
 /** Publishes exactly these submodules, each as `[url, commit]`. */
 function link({ person, publish }, submodules, files = {}) {

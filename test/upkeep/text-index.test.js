@@ -1,9 +1,9 @@
 import t from 'tap'
+import { startManaged, upstream, web } from '../helpers/clones.js'
 import { importCommits } from '../helpers/fast-import.js'
 import { TestRepository, tempFolder } from '../helpers/repository.js'
 import { storedText } from '../helpers/text-index.js'
 import { until } from '../helpers/wait.js'
-import { startManaged, upstream, web } from './clones.js'
 
 t.test(
   'a force-push takes commits out of the text index with no search, though a local branch holds them',

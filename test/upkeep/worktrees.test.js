@@ -11,10 +11,10 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { addWorktree, commitFile, startManaged, upstream, web, writer } from '../helpers/clones.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
+import { cli, run } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
-import { cli, run } from '../team/team.js'
-import { addWorktree, commitFile, startManaged, upstream, web, writer } from './clones.js'
 
 const ownersOf = (repo) => Object.keys(JSON.parse(repo.read('.git/mcp-gateway/owners.json')).owners).sort()
 const latest = async (client, more) => (await client.json('operation_log', { ...web, ...more })).operations

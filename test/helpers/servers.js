@@ -5,9 +5,9 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Agent } from 'undici'
-import { tempFolder } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
-import { freePort, writeFile } from '../team/team.js'
+import { tempFolder } from './repository.js'
+import { freePort, writeFile } from './team.js'
+import { until } from './wait.js'
 
 export const deployPath = (name) => fileURLToPath(new URL(`../../deploy/${name}`, import.meta.url))
 

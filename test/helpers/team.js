@@ -5,9 +5,9 @@ import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { stringify } from 'yaml'
-import { CLI, startGateway } from '../helpers/gateway.js'
-import { cleanEnvironment, tempFolder } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
+import { CLI, startGateway } from './gateway.js'
+import { cleanEnvironment, tempFolder } from './repository.js'
+import { until } from './wait.js'
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex')
 

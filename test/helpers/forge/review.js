@@ -1,8 +1,8 @@
-import { connectStdio } from '../helpers/gateway.js'
-import { TestRepository, tempFolder } from '../helpers/repository.js'
-import { GITHUB_TOKEN } from '../helpers/secrets.js'
-import { until } from '../helpers/wait.js'
-import { run } from '../team/team.js'
+import { connectStdio } from '../gateway.js'
+import { TestRepository, tempFolder } from '../repository.js'
+import { GITHUB_TOKEN } from '../secrets.js'
+import { run } from '../team.js'
+import { until } from '../wait.js'
 import { pushBranch, signature } from './scenario.js'
 
 const lines = (count, from = 1) => Array.from({ length: count }, (_, index) => `line ${from + index}\n`).join('')

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { TestRepository } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
-import { startTeam } from '../team/team.js'
+import { TestRepository } from './repository.js'
+import { startTeam } from './team.js'
+import { until } from './wait.js'
 
 export const writer = (name, more) => ({
   mode: 'remote-write',

@@ -3,11 +3,11 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir, userInfo } from 'node:os'
 import { join } from 'node:path'
 import { Agent, fetch } from 'undici'
-import { FILES } from '../forge/scenario.js'
-import { TestRepository } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
-import { freePort } from '../team/team.js'
+import { FILES } from './forge/scenario.js'
+import { TestRepository } from './repository.js'
 import { makeCertificate, startServer } from './servers.js'
+import { freePort } from './team.js'
+import { until } from './wait.js'
 
 const isRoot = process.getuid() === 0
 const USER = isRoot ? 'nobody' : userInfo().username

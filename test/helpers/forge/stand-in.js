@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { text as readText } from 'node:stream/consumers'
-import { startGitHttpServer } from '../helpers/git-http-server.js'
-import { TestRepository, tempFolder } from '../helpers/repository.js'
+import { startGitHttpServer } from '../git-http-server.js'
+import { TestRepository, tempFolder } from '../repository.js'
 import { FILES } from './scenario.js'
 
 /** A reply other than a plain 200. */

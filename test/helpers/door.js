@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
-import { run, startTeam, TeamConfig } from '../team/team.js'
-import { upstream, writer } from '../upkeep/clones.js'
+import { upstream, writer } from './clones.js'
+import { cleanEnvironment, TestRepository, tempFolder } from './repository.js'
+import { run, startTeam, TeamConfig } from './team.js'
+import { until } from './wait.js'
 
 export const WORKFLOW = '.github/workflows/ci.yml'
 

@@ -1,5 +1,5 @@
-import { until } from '../helpers/wait.js'
-import { startTeam, writeFile } from '../team/team.js'
+import { startTeam, writeFile } from '../team.js'
+import { until } from '../wait.js'
 
 export const FILES = { 'src/retry.js': 'export function retries() {\n  return 3\n}\n' }
 export const signature = (name) => `_Sent by \`${name}\` through git-mcp-gateway._`

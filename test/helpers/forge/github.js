@@ -1,5 +1,5 @@
 import { createHash, generateKeyPairSync, verify } from 'node:crypto'
-import { serve, writeFile } from '../team/team.js'
+import { serve, writeFile } from '../team.js'
 import { Reply, StandIn } from './stand-in.js'
 
 const REPO = '/repos/{owner}/{repo}'
