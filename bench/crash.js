@@ -1,5 +1,6 @@
 // Kills the gateway with SIGKILL inside writes, while a person works in the same checkout, and checks what a restart
 // finds. Each round depends only on the seed and its number, apart from the exact moment of the kill.
+// A fifth as many kills then strike pushes by plain git.
 // Usage: node bench/crash.js [kills = 200] [seed = 1] [first round = 0]
 import assert from 'node:assert/strict'
 import { cpSync, existsSync, lstatSync, readdirSync, rmSync } from 'node:fs'
@@ -11,6 +12,8 @@ import { seededRandom } from '../test/helpers/random.js'
 import { TestRepository, tempFolder } from '../test/helpers/repository.js'
 import { callConfirmed } from '../test/helpers/sessions.js'
 import { stateOf } from '../test/helpers/state.js'
+import { crashPushes } from './crash/pushes.js'
+import { withTeardown } from './harness/command.js'
 
 const filesOf = (version, from = 0, to = 60) =>
   Object.fromEntries(
@@ -251,4 +254,5 @@ if (process.argv[1] === import.meta.filename) {
     process.exitCode = 1
   }
   console.log(await crashRepeatedly(kills, seed, { firstRound, onFailure }))
+  console.log(await withTeardown((t) => crashPushes(t, Math.ceil(kills / 5), seed)))
 }

@@ -1,5 +1,5 @@
 // Mixed reads and writes from many clients while things go wrong. Linux only.
-// Usage: node bench/soak.js [--seconds 600] [--clients 200] [--repositories 50] [--seed 1] [--released <built checkout>]
+// Usage: node bench/soak.js [--seconds 600] [--clients 200] [--repositories 50] [--seed 1]
 import { createReadStream } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -15,14 +15,13 @@ import { checkRepository, createRepository } from './soak/repositories.js'
 import { watchResources } from './soak/resources.js'
 import { readSlowly } from './soak/slow-reader.js'
 import { mountSmallDisk, restartWithOwnMounts } from './soak/small-disk.js'
-import { RELEASED_STEPS, STEPS, WRITE_AND_COMMIT } from './soak/steps.js'
-import { rounded, verdict } from './speed/measure.js'
+import { STEPS, WRITE_AND_COMMIT } from './soak/steps.js'
+import { rounded } from './speed/measure.js'
 
 const MANAGED_EVERY = 5
-const TARGET = 3
 const KILL_WORKER = new URL('soak/kill-worker.js', import.meta.url).href
 
-async function soak(t, { seconds, clients: clientCount, repositories: repositoryCount, seed }, steps, cli) {
+async function soak(t, { seconds, clients: clientCount, repositories: repositoryCount, seed }) {
   const disk = mountSmallDisk(t)
   const repositories = Array.from({ length: repositoryCount }, (_, at) =>
     createRepository(`r${at}`, at % MANAGED_EVERY === 0 ? join(disk.path, 'data') : undefined),
@@ -30,7 +29,7 @@ async function soak(t, { seconds, clients: clientCount, repositories: repository
   const names = Array.from({ length: clientCount }, (_, at) => `c${at}`)
   const auditLog = join(tempFolder(), 'audit.jsonl')
   const config = {
-    mode: 'local-write',
+    mode: 'remote-write',
     workers: 2,
     rate_limit: 1_000_000,
     author: 'Test Author <author@example.com>',
@@ -39,11 +38,11 @@ async function soak(t, { seconds, clients: clientCount, repositories: repository
     audit_log: auditLog,
     repositories: Object.fromEntries(repositories.map(({ name, entry }) => [name, entry])),
     principals: Object.fromEntries(
-      [...names, 'slow'].map((name) => [name, { mode: 'local-write', repositories: ['*'] }]),
+      [...names, 'slow'].map((name) => [name, { mode: 'remote-write', repositories: ['*'], clone: true }]),
     ),
   }
-  const gateway = await startTeam(t, config, { node: ['--import', KILL_WORKER], cli })
-  const tally = { milliseconds: [], dropped: 0, failures: [], problems: [] }
+  const gateway = await startTeam(t, config, { node: ['--import', KILL_WORKER] })
+  const tally = { milliseconds: [], dropped: 0, pushes: 0, failures: [], problems: [] }
   const clients = names.map(
     (name, at) => new Client(gateway, name, repositories[at % repositoryCount], seededRandom(seed * 1e4 + at), tally),
   )
@@ -57,7 +56,7 @@ async function soak(t, { seconds, clients: clientCount, repositories: repository
     causeFaults(world, end),
     readSlowly(world, end, tally),
     ...clients.map(async (client) => {
-      while (Date.now() < end) await client.take(client.random.pick(steps), repositories)
+      while (Date.now() < end) await client.take(client.random.pick(STEPS), repositories)
     }),
   ])
   const [elapsed, cpu] = [(Date.now() - began) / 1000, cpuOf(gateway.child.pid) - cpuBefore]
@@ -79,6 +78,7 @@ async function soak(t, { seconds, clients: clientCount, repositories: repository
         'median ms': median,
         'p99 ms': p99,
         'connections dropped': tally.dropped,
+        'clones and pushes by plain git': tally.pushes,
         'answers read slowly': slowAnswers,
         'writes checked with git': repositories.reduce((sum, { claims }) => sum + claims.length, 0),
       },
@@ -108,22 +108,7 @@ async function checkAuditLog(auditLog, gateway, repositories) {
   return [...found, ...[...saidToFail].map((name) => `reads of ${name} said that its fetches fail, and none did`)]
 }
 
-/** Four runs, in an order that lets a steady change in the machine's load meet both sides alike. */
-async function compare(settings) {
-  const clis = { gateway: undefined, released: join(settings.released, 'dist/src/cli.js') }
-  const [runs, problems] = [[], []]
-  for (const side of ['released', 'gateway', 'gateway', 'released']) {
-    const result = await withTeardown((t) => soak(t, settings, RELEASED_STEPS, clis[side]))
-    runs.push({ side, ...result.figures.Load, problems: result.problems.length })
-    console.error(`${side}: ${JSON.stringify(result.figures.Load)}`)
-    if (side === 'gateway') problems.push(...result.problems)
-  }
-  const rate = (name) => runs.filter(({ side }) => side === name).reduce((sum, run) => sum + run['calls a second'], 0)
-  const ratio = rate('gateway') / rate('released')
-  return { figures: { Runs: runs, Ratio: [{ ratio: rounded(ratio), verdict: verdict(ratio >= TARGET) }] }, problems }
-}
-
 restartWithOwnMounts()
-await runAsCommand({ defaults: { seconds: 600, clients: 200, repositories: 50, seed: 1, released: '' } }, (settings) =>
-  settings.released ? compare(settings) : withTeardown((t) => soak(t, settings, STEPS)),
+await runAsCommand({ defaults: { seconds: 600, clients: 200, repositories: 50, seed: 1 } }, (settings) =>
+  withTeardown((t) => soak(t, settings)),
 )

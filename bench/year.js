@@ -21,6 +21,7 @@ import { git, Remote } from './year/remote.js'
 const AGENTS = ['first', 'second', 'third']
 const YEAR_DAYS = 365
 const ABANDONED_SHARE = 0.3
+const SANDBOX_SHARE = 0.3
 const UNFINISHED_EVERY_DAYS = 7
 const UNFINISHED_FOR_DAYS = 21
 /** Less would take a worktree from between two calls of its task. */
@@ -44,7 +45,7 @@ async function startGateway(t, server, remotes, daySeconds) {
       credentials: { token_file: writeFile('token', PASSWORD) },
     },
     repositories: remotes.map(({ name }) => name),
-    principals: Object.fromEntries(AGENTS.map((name) => [name, writer(name, { max_worktrees: 20 })])),
+    principals: Object.fromEntries(AGENTS.map((name) => [name, writer(name, { max_worktrees: 20, clone: true })])),
   })
   const freshness = new Freshness(gateway)
   for (const remote of remotes) await freshness.heard(remote)
@@ -79,13 +80,16 @@ async function year(t, { days, tasks, 'day-seconds': daySeconds, seed }) {
     const todo = Array.from({ length: day < days ? tasks : 0 }, () => ({
       remote: random.pick(reachable),
       abandons: random.chance(ABANDONED_SHARE),
+      inSandbox: random.chance(SANDBOX_SHARE),
     }))
     const work = async (agent, at) => {
-      for (const { remote, abandons } of todo.filter((_, number) => (day + number) % agents.length === at)) {
+      for (const { remote, abandons, inSandbox } of todo.filter((_, number) => (day + number) % agents.length === at)) {
         await attempt(day, freshness.read(agent, remotes[(day + at) % remotes.length]))
-        if (!(await attempt(day, agent.doTask(remote, { abandons })))) continue
+        const task = inSandbox ? agent.doTaskInSandbox(remote) : agent.doTask(remote, { abandons })
+        if (!(await attempt(day, task))) continue
         count('tasks')
-        if (abandons) count('abandoned worktrees')
+        if (inSandbox) count('by plain git')
+        else if (abandons) count('abandoned worktrees')
       }
     }
     await Promise.all(agents.map(work))

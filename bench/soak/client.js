@@ -1,3 +1,6 @@
+import { rm } from 'node:fs/promises'
+import { cloneUrl, Sandbox } from '../../test/helpers/door.js'
+import { tempFolder } from '../../test/helpers/repository.js'
 import { bearer } from '../../test/helpers/team.js'
 import { callTool, UNEXPECTED } from '../harness/call.js'
 import { withoutStalenessNotes } from './repositories.js'
@@ -18,14 +21,18 @@ export class Client {
     Object.assign(this, { gateway, name, home, random, tally })
   }
 
-  async take({ run, writes }, repositories, droppedShare = DROPPED_SHARE) {
+  async take({ run, writes, needsRemote }, repositories, droppedShare = DROPPED_SHARE) {
     const { name, random, tally } = this
-    const repository = writes ? this.home : random.pick(repositories)
+    const repository = writes
+      ? this.home
+      : random.pick(repositories.filter(({ isManaged }) => isManaged || !needsRemote))
     const began = Date.now()
     try {
       await run({
         call: async (tool, args) =>
           withoutStalenessNotes(repository, await this.#call(tool, args, random.chance(droppedShare))),
+        inSandbox: (work) => this.#inSandbox(repository, work),
+        remote: repository.original,
         repo_path: repository.name,
         pinned: random.pick(repository.pinned),
         client: name,
@@ -41,6 +48,18 @@ export class Client {
         throw new Error(`The gateway is gone: ${this.gateway.stderr.slice(-4000)}`)
       else tally.problems.push(`wrong answer in ${run.name} on ${repository.name}: ${error.message.slice(0, 600)}`)
     }
+  }
+
+  async #inSandbox(repository, work) {
+    const sandbox = new Sandbox(tempFolder())
+    const git = async (...args) => {
+      const { code, stdout, stderr } = await sandbox.ask(...args)
+      if (code !== 0) throw new Failed(`git ${args[0]}: ${stderr}`)
+      return stdout.trim()
+    }
+    const url = cloneUrl(this.gateway, this.name, repository.name)
+    await work({ git, url, path: sandbox.path }).finally(() => rm(sandbox.path, { recursive: true }))
+    this.tally.pushes++
   }
 
   async #call(tool, args, drops) {

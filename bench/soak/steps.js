@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict'
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 
 // A step is a few calls whose answers are known. `call` throws when one fails, and `assert` when one is wrong.
 
@@ -75,6 +77,20 @@ const CHANGE_AND_COMMIT = {
   },
 }
 
-/** Those whose tools and arguments the first release has too. */
-export const RELEASED_STEPS = [...READS, ...READS, WRITE_AND_COMMIT, TAG_AND_UNDO]
-export const STEPS = [...RELEASED_STEPS, CHANGE_AND_COMMIT]
+const CLONE_AND_PUSH = {
+  writes: false,
+  needsRemote: true,
+  async run({ inSandbox, remote, client, unique }) {
+    await inSandbox(async ({ git, url, path }) => {
+      await git('clone', '--quiet', '--depth=1', url, '.')
+      assert.equal(await git('rev-parse', 'HEAD'), remote.git('rev-parse', 'HEAD'))
+      await writeFile(join(path, 'pushed.txt'), `${unique}\n`)
+      await git('add', '.')
+      await git('-c', `user.name=${client}`, '-c', `user.email=${client}@example.com`, 'commit', '-m', unique)
+      await git('push', '--force', 'origin', `HEAD:refs/heads/agent/${client}`)
+      assert.equal(remote.git('rev-parse', `agent/${client}`), await git('rev-parse', 'HEAD'))
+    })
+  },
+}
+
+export const STEPS = [...READS, ...READS, WRITE_AND_COMMIT, TAG_AND_UNDO, CHANGE_AND_COMMIT, CLONE_AND_PUSH]

@@ -1,3 +1,5 @@
+import { rm } from 'node:fs/promises'
+import { cloneUrl, Sandbox } from '../../test/helpers/door.js'
 import { bearer } from '../../test/helpers/team.js'
 import { callTool } from '../harness/call.js'
 import { fileName, fileText } from './remote.js'
@@ -38,6 +40,18 @@ export class Agent {
 
   remove({ where }) {
     return this.call('worktree_remove', where)
+  }
+
+  /** The same task by plain git, in a clone that is thrown away. */
+  async doTaskInSandbox(remote) {
+    const number = tasksBegun++
+    const task = { branch: `task-${number}`, files: { [fileName(number)]: fileText(number) } }
+    const sandbox = await Sandbox.clone(cloneUrl(this.gateway, this.name, remote.name), ['--depth=1'])
+    sandbox.commit(`Do ${task.branch}`, task.files)
+    await sandbox.must('push', 'origin', `HEAD:refs/heads/${task.branch}`)
+    remote.awaitingMerge.push(task)
+    await rm(sandbox.path, { recursive: true })
+    return task
   }
 
   /** Resolves with the milliseconds from the worktree to the push. */

@@ -16,6 +16,7 @@ t.test('each fault costs only the calls that it touched', async (t) => {
   t.equal(code, 0, stderr)
   for (const fault of ['worker killed', 'git killed', 'repository moved', 'repository deleted', 'foreign index.lock'])
     t.match(stdout, fault)
+  t.match(stdout, /by plain git +│ [1-9]/)
   t.match(stdout, 'disk full', 'disk full', { skip: !canHaveOwnMounts() && 'needs a mount namespace' })
 })
 

@@ -12,6 +12,7 @@ t.test('three weeks hold every event once, and no read is stale in silence', asy
   t.equal(code, 0, stderr)
   for (const { name } of EVENTS) t.match(stdout, new RegExp(`${name} +│ 1 `))
   t.match(stdout, /tasks +│ 22 /)
+  t.match(stdout, /by plain git +│ [1-9]/)
   t.match(stdout, /stale, and said so +│ [1-9]/)
 })
 

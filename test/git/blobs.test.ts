@@ -48,5 +48,5 @@ t.test('only a large blob starts a git of its own', async (t) => {
 t.test('a blob that git lacks is an error', async (t) => {
   const missing = '1'.repeat(40)
   await t.rejects(readBlobBytes(repo, missing), /git cat-file/)
-  await t.rejects(extractBlobs(repo, [ids[1], missing], tempFolder()), /no longer has the blob/)
+  await t.rejects(extractBlobs(repo, [ids[1], missing], tempFolder()), /no longer has the object 1{40}/)
 })

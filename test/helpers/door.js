@@ -30,6 +30,9 @@ export class Sandbox extends TestRepository {
   }
 }
 
+export const cloneUrl = (gateway, who, name) =>
+  `${gateway.url.replace('//', `//agent:${gateway.config.tokens[who]}@`)}/git/${name}.git`
+
 export const plainGit = (...args) => new Sandbox(tempFolder()).ask(...args)
 
 /** A gateway with the managed repository `acme/api`, which `ann` and `bob` may clone and push to. */
@@ -62,8 +65,7 @@ export async function startDoor(
       door.gateway = await startTeam(t, config, options)
       await until(() => existsSync(join(clone.path, '.git/mcp-gateway/following.json')))
     },
-    url: (who = 'ann', name = 'acme/api') =>
-      `${door.gateway.url.replace('//', `//agent:${config.tokens[who]}@`)}/git/${name}.git`,
+    url: (who = 'ann', name = 'acme/api') => cloneUrl(door.gateway, who, name),
     sandbox: (who, flags) => Sandbox.clone(door.url(who), flags),
     tip: (name) => remote.bare.tryGit('rev-parse', '--verify', '--quiet', name).stdout.trim(),
     series: async (name) =>

@@ -10,7 +10,7 @@ t.test('a caller who may not fetch is told what a partial clone lacks, and nothi
   const state = () => [
     repo.git('count-objects', '-v').match(/packs: \d+/)[0],
     repo.git('status', '-sb'),
-    repo.git('show-ref'),
+    repo.git('for-each-ref', 'refs/heads', 'refs/remotes', 'refs/tags'),
   ]
   const before = state()
   const calls = [
