@@ -13,6 +13,8 @@ export interface ResolvedTime extends Moment {
 }
 
 export const REFLOG_DEPTH = 20_000
+const WEEKDAY = /^\s*(mon|tue|wed|thu|fri|sat|sun)/i
+const WEEK_MS = 7 * 86_400_000
 
 /** Any time argument, those that only the repository can answer included. */
 export async function resolveTime(repo: Repository | undefined, expression: string): Promise<ResolvedTime> {
@@ -56,10 +58,19 @@ export async function resolveBounds(
   to: ResolvedTime | undefined
 }> {
   const from = since === undefined ? undefined : await resolveTime(repo, since)
-  const to = until === undefined ? undefined : await resolveTime(repo, until)
+  let to = until === undefined ? undefined : await resolveTime(repo, until)
+  // On a Wednesday, Monday until Friday means the Friday that is still to come.
+  if (from && to && from.start > endOf(to) && WEEKDAY.test(`${since}`) && WEEKDAY.test(`${until}`))
+    to = parseTime(`${until}`, new Date(Date.now() + WEEK_MS)) as Moment
   // `since: yesterday` runs on to now, but `since: A..B` names its own end.
   const end = to ? endOf(to) : from?.isRange ? from.end : undefined
-  if (from && end !== undefined && from.start > end) throw reversedWindow(since, until)
+  const endsAsItBegins = from?.start === end && to !== undefined && to.start < (end ?? 0)
+  if (from && end !== undefined && (from.start > end || endsAsItBegins)) throw reversedWindow(since, until)
+  if (since === until && from?.resolvedFrom === 'relative_duration')
+    throw new GatewayError(
+      'invalid_value',
+      `'${since}' is one moment, so the window is empty. Leave out its end to go on to now.`,
+    )
   return { since: from?.start, until: end, from, to }
 }
 

@@ -19,9 +19,16 @@ t.test('no hunk shows a line of a key, wherever it starts', async (t) => {
     'key.pem': (pem) => pem,
     'values.yaml': (pem) => `tls:\n  data: |\n${pem.replace(/^(?=.)/gm, '    ')}`,
     'key.js': (pem) => `const pem =\r\n${pem.replace(/^(.+)\n/gm, '  "$1\\n" +\r\n')}`,
+    Dockerfile: (pem) => pem.replace(/^.+/gm, 'RUN echo "$&" >> /k'),
+    'key.sh': (pem) => pem.replace(/^.+/gm, 'echo "$&" >> ~/.ssh/id_rsa'),
+    'Key.java': (pem) => pem.replace(/^.+/gm, '    text.append("$&\\n");'),
+    'run.log': (pem) => pem.replace(/^.+/gm, '2020-01-01T09:00:00Z INFO $&'),
   }
   for (const [path, wrap] of Object.entries(wrappings)) {
     const repo = create({ [path]: wrap(key) })
+    t.strictSame(leaksOf(await text(repo, 'read_file', { path })), [], path)
+    const copy = create({ a: '' }).write({ [path]: wrap(key) })
+    t.match(await error(copy, 'git_commit', { all: true, message: 'Key' }), 'a secret (PEM)', path)
     const changes = [`${wrap(key)}# a comment\n`, wrap(key.replace(`${bodyOf(key)[8]}\n`, ''))]
     for (const content of changes) {
       repo.write({ [path]: content })

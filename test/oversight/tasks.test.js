@@ -60,6 +60,21 @@ t.test('a task by tools goes through its states, and its page tells the story', 
   t.notMatch(page, 'theirs.txt')
 })
 
+t.test('a branch that the remote has lost is abandoned, and its name can begin another task', async (t) => {
+  const where = await addWorktree(ann, 'again')
+  await commitFile(ann, where, 'first-try.txt')
+  await ann.text('git_push', where)
+  bare.git('branch', '--quiet', '-D', 'again')
+  publish({ 'meanwhile.txt': 'not of the task\n' })
+  await whole('fetch')
+  t.match(await rowOf('again'), /^ann Abandoned 1 commit/)
+  await ann.text('worktree_remove', where)
+  await ann.text('branch_delete', { repo_path: 'web', branch: 'again', force: true })
+  await addWorktree(ann, 'again')
+  t.equal(await rowOf('again'), 'ann In progress No commits')
+  t.equal(await stepsOf('again'), 'Write')
+})
+
 t.test('a task by plain git has its commits, pushes and refusals', async (t) => {
   const sandbox = new TestRepository(tempFolder())
   const url = `${gateway.url.replace('//', `//agent:${gateway.config.tokens.sandbox}@`)}/git/web.git`
@@ -109,7 +124,7 @@ t.test('a branch that only caught up is not merged, and the filters and grants h
   t.equal(await rowOf('idle'), 'ann In progress No commits')
   const branchesAt = async (path, visitor = admin) =>
     (await visitor.get(path)).text.match(/(?<=class="title"[^>]*>)[^<]+/g)
-  t.strictSame(await branchesAt('/tasks?principal=ann&since=yesterday'), ['idle', 'retry'])
+  t.strictSame(await branchesAt('/tasks?principal=ann&since=yesterday'), ['idle', 'again', 'retry'])
   t.equal(await branchesAt('/tasks?until=2020-01-01'), null)
   const outsider = await Visitor.signedIn(gateway, 'outsider')
   t.equal(await branchesAt('/tasks', outsider), null)

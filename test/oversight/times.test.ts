@@ -58,5 +58,13 @@ t.test('what is ambiguous says so, and every example in a message is understood'
   t.ok(examples.length > 5)
   for (const text of examples) await t.resolves(resolveBounds(undefined, text, undefined), text)
   await t.rejects(resolveBounds(undefined, 'today', '2020-01-01'), /reversed/)
+  await t.rejects(resolveBounds(undefined, 'today', 'yesterday'), /reversed/)
+  await t.rejects(resolveBounds(undefined, 'last week', 'last week'), /is one moment/)
+  const days = 'monday tuesday wednesday thursday friday saturday sunday monday'.split(' ')
+  for (const [at, day] of days.slice(1).entries()) {
+    const { since = 0, until = 0 } = await resolveBounds(undefined, days[at], day)
+    const hours = (until - since) / 3600
+    t.ok(hours >= 23 && hours <= 49, `${hours} hours until ${day}`)
+  }
   await t.rejects(resolveBounds(undefined, '2020-01-02..2020-01-01', undefined), /reversed/)
 })

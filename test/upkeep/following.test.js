@@ -171,7 +171,8 @@ t.test('nor do they in the time before the next fetch', async (t) => {
   t.equal(bare.git('for-each-ref', '--contains', purged), '')
 
   await ann.text('git_fetch', task)
-  t.match(await ann.error('git_push', task), refusal, 'also while deleted branches are still tracked')
+  const afterTheFetch = new RegExp(`removed from origin \\(${purged.slice(0, 12)}(?!.*fetch first)`)
+  t.match(await ann.error('git_push', task), afterTheFetch, 'also while deleted branches are still tracked')
   clone.git('remote', 'prune', 'origin')
   await ann.text('git_rebase', { ...task, onto: 'origin/main' })
   await ann.text('git_push', task)

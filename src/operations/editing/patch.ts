@@ -144,7 +144,10 @@ function placed(
         results.set(path, file.hunks.flatMap(({ rows }) => sideOf(rows, '+')).join(''))
         return formatFilePatch(file)
       }
-      const { hunks, places, result } = placeHunks(content, file.hunks, source, () => context.control.throwIfStopped())
+      // Written by hand, a second section may count the lines of the original or those of the first result.
+      const isUnsure = results.has(path) && !file.header.some((line) => line.startsWith('index '))
+      const given = isUnsure ? file.hunks.map((hunk) => ({ ...hunk, numbers: undefined })) : file.hunks
+      const { hunks, places, result } = placeHunks(content, given, source, () => context.control.throwIfStopped())
       results.set(path, result)
       return formatFilePatch({ ...file, hunks }, places)
     })

@@ -20,6 +20,9 @@ export interface FilePatch {
 const NUMBERS = /^@@+ *-(\d+)(?:,(\d+))? +\+(\d+)(?:,(\d+))?/
 const GIT_HEADER =
   /^(?:(?:old|new|deleted file|new file) mode|(?:copy|rename) (?:from|to)|(?:dis)?similarity index|index|Binary files) /
+const STRUCTURE = /^(?:@@|diff |--- |```|Index: |={4}|\*{3} |From [0-9a-f]{40}|Only in |Binary files )/
+const REMARK = /^(?:#|\/\/ |\(?[A-Z\x80-\xff][^;{}=]*[ :.!][^;{}=]*$)/
+const BULLET = /^\+ [A-Za-z]+(?: \S+){2}/
 const isBlank = (line: string | undefined): boolean => line === '' || line === '\r'
 
 /** Reads a diff whose counts may be wrong and between whose hunks there may be remarks. No change is passed over. */
@@ -70,19 +73,41 @@ function readHunk(lines: string[], start: number): { hunk: Hunk; end: number } {
     number === undefined ? undefined : Number(number),
   )
   const numbers = found ? { oldStart, oldCount, newStart, newCount } : undefined
-  const end = (numbers && countedEnd(lines, start, numbers)) ?? apparentEnd(lines, start)
+  const counted = numbers && countedEnd(lines, start, numbers)
+  const end = counted ?? apparentEnd(lines, start)
   const rows: string[] = []
   for (const line of lines.slice(start + 1, end)) {
     if (line.startsWith('\\')) rows.push(rows.pop()?.replace(/\n$/, '') ?? '')
     else rows.push(isBlank(line) ? ` ${line}\n` : `${line}\n`)
   }
   if (rows.length === 0 || rows.includes('')) throw invalid(start, 'starts a hunk that has no lines')
-  const isCutShort =
-    numbers?.oldCount === sideOf(rows, '-').length &&
-    numbers.newCount > sideOf(rows, '+').length &&
-    /^(?!@@|diff |--- |```)./.test(lines[end] ?? '')
-  if (isCutShort) throw invalid(end, 'seems to be a line of its hunk, but starts with no space, + or -')
+  const isCutShort = numbers?.oldCount === sideOf(rows, '-').length && numbers.newCount > sideOf(rows, '+').length
+  if (mayHaveLostItsSign(lines, end, { isCutShort, isCounted: counted !== undefined }))
+    throw invalid(
+      end,
+      'seems to be a line of its hunk, but starts with no space, + or -. Put a blank line before a remark',
+    )
+  const rest = rows.slice(0, -1)
+  if (
+    BULLET.test(rows.at(-1) ?? '') &&
+    numbers?.oldCount === sideOf(rest, '-').length &&
+    numbers.newCount === sideOf(rest, '+').length
+  )
+    throw invalid(end - 1, "lies beyond its hunk's counts, and may be a remark. Take it out, or correct the counts")
   return { hunk: { line: start + 1, numbers, rows }, end }
+}
+
+/** Only words that lead up to another hunk, or that follow a hunk with the right counts, are surely a remark. */
+function mayHaveLostItsSign(
+  lines: string[],
+  at: number,
+  { isCutShort, isCounted }: { isCutShort: boolean; isCounted: boolean },
+): boolean {
+  const line = lines[at] ?? ''
+  if (isBlank(line) || STRUCTURE.test(line)) return false
+  return (
+    isCutShort || !REMARK.test(line) || !(isCounted || lines.slice(at, at + 20).some((later) => later.startsWith('@@')))
+  )
 }
 
 const isRow = (line: string | undefined): boolean => line !== undefined && (/^[-+ \\]/.test(line) || isBlank(line))

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { GatewayError } from '../../errors.js'
+import { listCommitIds } from '../../git/log.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { commitsBeyond } from '../../git/rev-list.js'
 import { type Change, describeThing, keyOf, ofKind } from '../../journal/changes.js'
@@ -109,12 +110,18 @@ function stepFor(repo: Repository, record: OperationRecord, change: Change): str
 }
 
 /** Undo is local, which is easy to forget once a commit has been pushed. */
-async function keptByRemote(repo: Repository, { changes }: OperationRecord): Promise<string[]> {
+async function keptByRemote(repo: Repository, { changes, time, tool }: OperationRecord): Promise<string[]> {
   const steps: string[] = []
+  if (tool === RESYNC) return steps
   for (const { name, before, after } of ofKind(changes, 'ref').slice(0, MOST_STEPS)) {
     if (!name.startsWith('refs/heads/') || !before || !after) continue
     const unpushed = new Set(await commitsBeyond(repo, [after], 'remotes'))
-    const pushed = (await commitsBeyond(repo, [after], { commits: [before] })).filter((id) => !unpushed.has(id))
+    // Older commits are those that the write only caught up with.
+    const made = await listCommitIds(repo, {
+      revisions: [after, `^${before}`],
+      since: Math.floor(Date.parse(time) / 1000),
+    })
+    const pushed = made.filter((id) => !unpushed.has(id))
     if (pushed.length > 0)
       steps.push(
         `Change nothing on the remote, which keeps ${listSome(pushed.map(shortValue))}. To take that back there, push a revert`,

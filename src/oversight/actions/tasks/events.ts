@@ -68,8 +68,14 @@ export async function tasksIn(repo: Repository): Promise<Task[]> {
 export const pullEvent = (pull: KnownPull): TaskEvent => ({ kind: 'pull', time: pull.opened, principal: pull.by, pull })
 
 /** Undefined for a branch that only operators and upkeep have touched. */
-function taskOf(repo: Repository, branch: string, events: TaskEvent[]): Task | undefined {
-  events.sort((a, b) => a.time.localeCompare(b.time))
+function taskOf(repo: Repository, branch: string, all: TaskEvent[]): Task | undefined {
+  all.sort((a, b) => a.time.localeCompare(b.time))
+  const events = all.slice(
+    Math.max(
+      0,
+      all.findLastIndex((event) => beginsAnew(event, branch)),
+    ),
+  )
   const work = events.filter((event) =>
     event.kind === 'write' ? !/^(oversight|task):/.test(event.record.tool) : event.kind !== 'pull',
   )
@@ -77,6 +83,12 @@ function taskOf(repo: Repository, branch: string, events: TaskEvent[]): Task | u
   const principals = [...new Set(work.map(({ principal }) => principal))]
   const last = events.findLast((event) => event.kind === 'pull' || event === work.at(-1))
   return first && last && { repo, branch, events, principals, started: first.time, updated: last.time }
+}
+
+/** A name can be used again for another job. A branch that goes on from the remote's gets an upstream at once. */
+function beginsAnew(event: TaskEvent, branch: string): boolean {
+  if (event.kind !== 'write' || event.record.undoes || ofKind(event.record.changes, 'config').length > 0) return false
+  return moveOf(event.record, branch)?.before === null
 }
 
 function branchesChangedBy({ changes }: OperationRecord): string[] {

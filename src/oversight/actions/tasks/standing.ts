@@ -100,6 +100,8 @@ function stateOf(
     return { state: 'abandoned', remark: 'Its pull request was closed.' }
   if (isGone && task.events.some(({ kind }) => kind === 'write' || kind === 'push'))
     return { state: 'abandoned', remark: 'Its branch was deleted.' }
+  if (!remote && lastWork?.kind === 'push' && tip === (lastWork.sent.after ?? lastWork.sent.before))
+    return { state: 'abandoned', remark: 'Its branch was deleted on the remote.' }
   if (!isDefault && Date.now() - Date.parse(task.updated) > IDLE_DAYS * 86_400_000)
     return { state: 'abandoned', remark: `Nothing has happened for ${IDLE_DAYS} days.` }
   const isPushed = lastWork?.kind === 'push' && (isDefault ? tip === lastWork.sent.after : tip === remote)
