@@ -69,7 +69,10 @@ t.test('a write whose snapshot does not fit is refused, and only a lowered limit
   for (const path of ['1', '2', '3', '4']) await replace(path)
   t.match(await replace('5'), { isError: true, text: /--max-total-snapshot-bytes.*Nothing was changed/ })
   await whole('sweep')
-  const undoable = async (client) => (await client.json('operation_log', web)).operations.map((each) => each.undoable)
+  // A scheduled fetch is in the log while it runs.
+  const writes = async (client) =>
+    (await client.json('operation_log', web)).operations.filter(({ principal }) => principal === 'ann')
+  const undoable = async (client) => (await writes(client)).map((each) => each.undoable)
   t.strictSame(await undoable(ann), [true, true, true, true, true])
   await gateway.stop()
 
@@ -78,7 +81,7 @@ t.test('a write whose snapshot does not fit is refused, and only a lowered limit
   await until(async () => /snapshot_bytes\{repository="web"\} 20016$/m.test(await lowered.metrics('prometheus')))
   const again = await lowered.as('ann')
   t.strictSame(await undoable(again), [true, true, false, false, true])
-  t.match((await again.json('operation_log', web)).operations[2].reason, /dropped early.*--max-total-snapshot-bytes/)
+  t.match((await writes(again))[2].reason, /dropped early.*--max-total-snapshot-bytes/)
 })
 
 t.test("a worktree's build output evicts nothing, and is left out only by the caller's choice", async (t) => {
