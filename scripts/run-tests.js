@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers'
 import { parseArgs } from 'node:util'
 
 const SECONDS_PER_FILE = 400
-/** A team's gateway, whose tests wait for schedules and remotes, and the runs through every combination. */
+/** A team's gateway, whose tests wait for schedules and remotes, and the runs through generated cases and races. */
 const LONG = [
   'test/forge/',
   'test/outgoing/',
@@ -17,14 +17,26 @@ const LONG = [
   'test/team/',
   'test/upkeep/',
   'test/gateway/freshness.',
+  'test/gateway/later-pages.',
+  'test/gateway/memory.',
   'test/gateway/network.',
   'test/git/programs.',
+  'test/git/properties.',
+  'test/history/commit-graph.',
   'test/history/commit-index.',
   'test/history/text-index.',
+  'test/history/text-property.',
+  'test/history/velocity-property.',
   'test/journal/crash.',
   'test/journal/full-disk.',
+  'test/journal/many-agents.',
+  'test/journal/meant-place.',
   'test/journal/model.',
+  'test/journal/saves.',
+  'test/journal/shared-repository.',
+  'test/journal/unusual-states.',
   'test/repositories/matrix.',
+  'test/repositories/set-ups.',
   'test/smart-http/access.',
   'test/smart-http/bounds.',
   'test/smart-http/fetch.',
