@@ -60,6 +60,8 @@ export async function planSending(
     changes: {
       refs: branches.flatMap(({ ref, source }) => [trackingPrefix(name) + shortName(ref), ...(source ? [source] : [])]),
       pushes: branches.map(({ ref }) => shortName(ref)),
+      // The request was made in the session that owns its branch, and is sent outside any.
+      overridesOwners: resumed !== undefined,
     },
     async prepare() {
       brought = await workOutBrought(repo, remote, shipment)

@@ -25,11 +25,16 @@ for (const format of [1, 2]) {
     const command = async (...args) => JSON.parse((await cli([...args, '--config', config.path, '--json'])).stdout)
     const old = await startTeam(t, config, { cli: buildRelease(format) })
     await until(() => existsSync(clone.path))
-    const before = await old.as('ann')
-    const [session_id] = /[0-9a-f-]{36}/.exec(await before.text('session_start', { repo_root: 'web' }))
+    const starter = await old.as('ann')
+    const [session_id] = /[0-9a-f-]{36}/.exec(await starter.text('session_start', { repo_root: 'web' }))
+    const inSession = (client) => ({
+      call: (name, args) => client.call(name, { ...args, session_id }),
+      text: (name, args) => client.text(name, { ...args, session_id }),
+    })
+    const before = inSession(starter)
     const places = {}
     for (const name of ['pushed', 'guarded']) {
-      await before.text('worktree_add', { name, branch: name, session_id })
+      await before.text('worktree_add', { name, branch: name })
       places[name] = { repo_path: join(clone.path, '.worktrees', name) }
       const path = name === 'guarded' ? WORKFLOW : 'b.txt'
       await before.text('write_file', { ...places[name], path, content: `${name}\n` })
@@ -42,7 +47,7 @@ for (const format of [1, 2]) {
     await old.stop()
 
     const gateway = await startTeam(t, config)
-    const [ann, bob] = [await gateway.as('ann'), await gateway.as('bob')]
+    const [ann, bob] = [inSession(await gateway.as('ann')), await gateway.as('bob')]
     t.match(
       await bob.error('write_file', { ...places.pushed, path: 'a.txt', content: '' }),
       'session mismatch',
