@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { cloneOf, openFor } from '../../test/helpers/forge/review.js'
+import { cloneOf, openFor, squash } from '../../test/helpers/forge/review.js'
 import { pushBranch } from '../../test/helpers/forge/scenario.js'
 import { until } from '../../test/helpers/wait.js'
 import { lines } from './world.js'
@@ -102,7 +102,7 @@ export const HOST_TASKS = [
       await readWhen(lead, number, new RegExp(`Head: ${amended}`))
       await host.approve(number)
       await readWhen(lead, number, /Can merge: yes/)
-      await lead.text('merge_pull_request', { number, expected_head: amended, method: 'squash' })
+      await squash(lead, number, amended)
     },
     'main',
   ),

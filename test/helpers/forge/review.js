@@ -16,6 +16,15 @@ export async function openFor(client, branch, { path = `${branch.replace('/', '-
 }
 
 /** Issues, reviews, waiting and ownership, the same on every host. It goes on where `playScenario` ends. */
+/** After a push Gitea checks the pull request again, and may say that it can be merged before that has begun. */
+export function squash(client, number, expected_head) {
+  return until(async () => {
+    const { isError, text } = await client.call('merge_pull_request', { number, expected_head, method: 'squash' })
+    if (isError && !/try again later/.test(text)) throw new Error(text)
+    return !isError
+  })
+}
+
 export async function playReview(t, host, { agent, lead }) {
   const read = (number, more) => agent.text('read_pull_request', { number, ...more })
   // Hosts take in a push in the background.
@@ -166,7 +175,7 @@ export async function playReview(t, host, { agent, lead }) {
     await commitAndPush(repo_path, [{ action: 'write', path: 'pair.txt', content: 'pair\n' }], { message })
     const head = host.repo.git('rev-parse', 'agent/pair')
     await readWhen(number, new RegExp(`Head: ${head}\nCan merge: yes`))
-    await lead.text('merge_pull_request', { number, expected_head: head, method: 'squash' })
+    await squash(lead, number, head)
     const credited = host.repo.git('log', '-1', '--format=%(trailers:key=Co-authored-by,valueonly)', 'release')
     t.strictSame(
       credited.split('\n').filter((name) => name && !name.startsWith('gateway')),
