@@ -83,8 +83,8 @@ async function run(file) {
   console.log(output.replace(/^ *ok \d+.*\n/gm, ''))
 }
 
-// One more than the cores, since tests also wait.
-const jobs = Array.from({ length: availableParallelism() + 1 }, async () => {
+// More than the cores, since tests also wait.
+const jobs = Array.from({ length: availableParallelism() + 2 }, async () => {
   while (files.length > 0) await run(files.shift())
 })
 await Promise.all(jobs)

@@ -90,7 +90,8 @@ t.test('token create, list and revoke keep comments, line ends, mode and links',
   const { stdout } = await token('create', 'review-bot')
   t.match(stdout, /^\S{40,}\n$/, 'the token is alone on stdout')
   const hash = sha256(stdout.trim())
-  const expected = SAMPLE.replace('"] #', `", "${hash}"] #`)
+  const [created] = /(?<=created: )[\dT:-]+Z/.exec(readFileSync(real, 'utf8'))
+  const expected = `${SAMPLE}    tokens:\n      - {sha256: ${hash}, created: ${created}}\n`
   t.equal(readFileSync(real, 'utf8'), expected.replaceAll('\n', '\r\n'))
   t.equal(statSync(real).mode & 0o777, 0o640)
   t.ok(lstatSync(path).isSymbolicLink())

@@ -3,22 +3,34 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import t from 'tap'
 import { runExamples } from '../../scripts/reference/run-examples.js'
+import { writer } from '../helpers/clones.js'
 import { startGateway } from '../helpers/gateway.js'
 import { post, rpc } from '../helpers/http.js'
 import { tempFolder } from '../helpers/repository.js'
+import { bearer, startTeam, writeFile } from '../helpers/team.js'
 
 const snapshots = new URL('../snapshots/tools/', import.meta.url)
 
-async function listed(mode, flags = []) {
-  const gateway = await startGateway(t, ['--allow-dir', tempFolder(), '--mode', mode, '--workers', '1', ...flags], {
-    env: flags.length > 0 && { GIT_MCP_FORGE_TOKEN: 'unused' },
-  })
+async function listed(mode) {
+  const gateway = await startGateway(t, ['--allow-dir', tempFolder(), '--mode', mode, '--workers', '1'])
   return (await post(gateway, rpc('tools/list'))).json.result.tools
+}
+
+/** For a principal who has a forge and may clone. */
+async function listedInFull() {
+  const forge = { kind: 'gitea', api_url: 'http://127.0.0.1:1/api/v1', token_file: writeFile('token', 'unused') }
+  const gateway = await startTeam(t, {
+    mode: 'remote-write',
+    workers: 1,
+    repositories: { api: { url: 'http://127.0.0.1:1/acme/api.git', forge } },
+    principals: { agent: writer('agent', { clone: true }) },
+  })
+  return (await post(gateway, rpc('tools/list'), bearer(gateway.config.tokens.agent))).json.result.tools
 }
 
 const [read, readRemote, localWrite, remoteWrite, tools] = await Promise.all([
   ...['read', 'read-remote', 'local-write', 'remote-write'].map((mode) => listed(mode)),
-  listed('remote-write', ['--forge', 'gitea=http://127.0.0.1:1']),
+  listedInFull(),
 ])
 
 t.test('the reference page and the snapshots are up to date', async (t) => {
@@ -57,7 +69,7 @@ t.test('each mode offers its own tools', async (t) => {
       .map(({ name }) => name)
       .filter((name) => !smaller.some((tool) => tool.name === name))
       .sort()
-  t.same([read.length, remoteWrite.length, tools.length], [40, 76, 80])
+  t.same([read.length, remoteWrite.length, tools.length], [40, 76, 83])
   t.same(
     read.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name),
     ['session_start'],
