@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { startGitea } from '../../test/helpers/gitea.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../../test/helpers/repository.js'
-import { run, serve, startTeam, writeFile } from '../../test/helpers/team.js'
+import { run, serve, startTeam, TeamConfig, writeFile } from '../../test/helpers/team.js'
 import { callTool } from '../harness/call.js'
 import { cpuOf, memoryOf } from '../harness/processes.js'
 
@@ -14,6 +14,18 @@ export async function clientGit(cwd, ...args) {
   const result = await run('nice', ['git', ...args], { cwd, env: cleanEnvironment() })
   if (result.code !== 0) throw new Error(`git ${args[0]}: ${result.stderr}`)
   return result.stdout
+}
+
+const signed = (address, token) => address.replace('//', `//x:${token}@`)
+
+/** Has the clone made, with the bitmap that the sweep after its first use writes. The idle time makes sweeps frequent. */
+async function prepareClone(t, config) {
+  const gateway = await startTeam(t, config, { args: ['--remove-idle-worktrees', '2s'] })
+  const url = signed(`${gateway.url}/git/api.git`, config.tokens.agent)
+  const packs = join(config.folder, 'data/repositories/api/.git/objects/pack')
+  while ((await run('git', ['ls-remote', url, 'HEAD'], { env: cleanEnvironment() })).code !== 0) await sleep(500)
+  while (!readdirSync(packs).some((name) => name.endsWith('.bitmap'))) await sleep(500)
+  await gateway.stop()
 }
 
 /** A Gitea with the source's HEAD and tags, and a gateway that has cloned it and reaches it through a link that can be slowed. */
@@ -36,7 +48,7 @@ export async function startWorld(t, source) {
   })
   proxy.requestTimeout = 0
   const url = `${proxy.url}/acme/api.git`
-  const gateway = await startTeam(t, {
+  const config = new TeamConfig({
     mode: 'remote-write',
     rate_limit: 0,
     workers: 2,
@@ -55,8 +67,9 @@ export async function startWorld(t, source) {
       prometheus: { metrics: true },
     },
   })
-  const { tokens, folder } = gateway.config
-  const signed = (address, token) => address.replace('//', `//x:${token}@`)
+  const { tokens, folder } = config
+  await prepareClone(t, config)
+  const gateway = await startTeam(t, config)
   const world = {
     link,
     head: new TestRepository(source).head,
@@ -100,12 +113,7 @@ export async function startWorld(t, source) {
       return box
     },
   }
-  // The clone, its first measurements and its bitmap all come before anything is timed.
-  const packs = join(folder, 'data/repositories/api/.git/objects/pack')
-  const isReady = async () =>
-    (await run('git', ['ls-remote', world.servers.gateway.url, 'HEAD'], { env: cleanEnvironment() })).code === 0 &&
-    readdirSync(packs).some((name) => name.endsWith('.bitmap'))
-  while (!(await isReady())) await sleep(500)
+  // The first measurements of the clone come before anything is timed.
   for (let before = -100; world.servers.gateway.cpu() - before > 30; await sleep(1000))
     before = world.servers.gateway.cpu()
   return world
