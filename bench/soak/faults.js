@@ -9,6 +9,10 @@ import { childrenOf, commandOf } from '../harness/processes.js'
 const RUNNING_CALLS = 16
 const LONGEST_HOLD_MS = 2000
 
+/** Plain git may only see its answer cut off, or hear that the host's refs could not be learnt. */
+const orCutOff = ({ source, flags }) =>
+  new RegExp(`${source}|RPC failed|early EOF|remote end hung up|nothing can be pushed now`, flags)
+
 const pickOwn = ({ repositories, random }) => random.pick(repositories.filter(({ isManaged }) => !isManaged))
 
 /**
@@ -18,7 +22,7 @@ const pickOwn = ({ repositories, random }) => random.pick(repositories.filter(({
 const FAULTS = [
   {
     name: 'worker killed',
-    error: /The worker that ran this call ended/,
+    error: orCutOff(/The worker that ran this call ended/),
     most: RUNNING_CALLS,
     async cause({ gateway }, holdMs) {
       gateway.child.kill('SIGUSR2')
@@ -27,7 +31,7 @@ const FAULTS = [
   },
   {
     name: 'git killed',
-    error: /ended by SIG(KILL|TERM)/,
+    error: orCutOff(/ended by SIG(KILL|TERM)/),
     most: 5,
     async cause({ gateway, random }, holdMs) {
       for (let kills = 0; kills < this.most; kills++) {
@@ -39,7 +43,7 @@ const FAULTS = [
   {
     name: 'disk full',
     // Git gives no cause for a ref, and there may be room again by the time that the gateway looks.
-    error: /disk is (nearly )?full|No space left on device|couldn't write/i,
+    error: orCutOff(/disk is (nearly )?full|No space left on device|couldn't write/i),
     isPossible: ({ disk }) => disk.canFill,
     async cause({ disk, repositories, random }, holdMs) {
       const filler = join(disk.path, 'filler')

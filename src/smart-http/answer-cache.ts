@@ -4,6 +4,7 @@ import { readSync, writeFileSync } from 'node:fs'
 import { type FileHandle, mkdir, open, rename, rm, rmdir, utimes } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { LRUCache } from 'lru-cache'
+import { GatewayError, systemErrorCode } from '../errors.js'
 import { trimCache } from '../files/cache-size.js'
 
 const READ_BYTES = 512 * 1024
@@ -143,7 +144,9 @@ export class AnswerCache {
         )
       }
     } catch (thrown) {
-      error = thrown
+      const code = systemErrorCode(thrown)
+      const cause = code === 'ENOSPC' ? 'its disk is full' : code
+      error = code ? new GatewayError('io_failed', `The gateway cannot write to its cache: ${cause}.`) : thrown
     }
     if (this.#spools.get(path) === spool) this.#spools.delete(path)
     clearTimeout(waking)

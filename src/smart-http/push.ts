@@ -20,7 +20,10 @@ type Refusal = NonNullable<RefReport['refusal']>
 export async function advertisePush({ exchange, door, name }: Visit): Promise<void> {
   const { refs, objectFormat, warning } = await door.views.now(name)
   if (warning)
-    throw new GatewayError('unavailable', 'The host cannot be reached, so nothing can be pushed now. Retry later.')
+    throw new GatewayError(
+      'unavailable',
+      "The gateway could not learn the host's present refs, so nothing can be pushed now. Retry later.",
+    )
   // libgit2 fails when object-format comes last.
   const abilities = `report-status delete-refs side-band-64k quiet atomic ofs-delta no-thin push-options object-format=${objectFormat} ${AGENT}`
   const listed = refs.length > 0 ? refs : [['capabilities^{}', '0'.repeat(objectFormat === 'sha1' ? 40 : 64)]]
