@@ -5,6 +5,7 @@ import { listRefs } from '../git/refs.js'
 import type { Repository } from '../git/repository/repository.js'
 import { headCommit, resolveCommit } from '../git/revisions.js'
 import type { Moment } from '../time.js'
+import { DAY_MS } from './times/days.js'
 import { endOf, parseTime, reversedWindow } from './times/parse.js'
 
 export interface ResolvedTime extends Moment {
@@ -14,7 +15,7 @@ export interface ResolvedTime extends Moment {
 
 export const REFLOG_DEPTH = 20_000
 const WEEKDAY = /^\s*(mon|tue|wed|thu|fri|sat|sun)/i
-const WEEK_MS = 7 * 86_400_000
+const WEEK_MS = 7 * DAY_MS
 
 /** Any time argument, those that only the repository can answer included. */
 export async function resolveTime(repo: Repository | undefined, expression: string): Promise<ResolvedTime> {

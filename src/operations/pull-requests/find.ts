@@ -65,7 +65,7 @@ export async function findEnded(
 /** The open one, or else the latest. */
 export async function numberOfBranch(hosted: Hosted, branch: string): Promise<number> {
   const sources = await sourcesOf(hosted, branch)
-  for (const find of [findOpen, findEnded] as const) {
+  for (const find of [findOpen, findEnded]) {
     for (const source of sources) {
       const pull = await find(hosted, source)
       if (pull) return pull.number
