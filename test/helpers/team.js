@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process'
-import { createHash, randomBytes } from 'node:crypto'
+import { createHash, randomBytes, randomInt } from 'node:crypto'
+import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
@@ -128,11 +129,18 @@ export async function serve(t, handler) {
   return Object.assign(server, { url: `http://127.0.0.1:${server.address().port}` })
 }
 
-/** A loopback port on which nothing listens. */
+/**
+ * A loopback port on which nothing listens, and which stays free until the caller uses it. It lies below the range from
+ * which the system hands out ports, and a UDP socket of the same number keeps other tests from choosing it.
+ */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address()
-  await once(server.close(), 'close')
-  return port
+  const port = randomInt(10_000, 30_000)
+  const claim = createSocket('udp4').bind(port, '127.0.0.1').unref()
+  const probe = createServer().listen(port, '127.0.0.1')
+  const outcomes = await Promise.allSettled([once(claim, 'listening'), once(probe, 'listening')])
+  await once(probe.close(), 'close')
+  const failure = outcomes.find(({ reason }) => reason)?.reason
+  if (!failure) return port
+  if (failure.code !== 'EADDRINUSE') throw failure
+  return freePort()
 }
