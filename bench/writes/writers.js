@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { Agent } from 'node:http'
 import { promisify } from 'node:util'
 import { startGateway } from '../../test/helpers/gateway.js'
 import { gitUse } from '../../test/helpers/http.js'
@@ -21,8 +22,11 @@ export function plainGit(repo) {
 export async function startWriter(t, repositories, cli) {
   const allowed = repositories.flatMap(({ path }) => ['--allow-dir', path])
   const gateway = await startGateway(t, [...allowed, '--mode', 'remote-write', '--rate-limit', '0'], { cli })
+  // MCP clients keep their connection.
+  const agent = new Agent({ keepAlive: true })
+  t.teardown(() => agent.destroy())
   async function call(tool, args) {
-    const reply = await callTool(gateway, tool, args)
+    const reply = await callTool(gateway, tool, args, { agent })
     if (reply.isError) throw new Error(`${tool} failed: ${reply.text}`)
     return reply
   }

@@ -75,7 +75,6 @@ export async function serve(load: (running?: Config) => Promise<Config>): Promis
     sweeper.stop()
     caches.stop()
     gateway.executor.endWaits()
-    gateway.executor.endWaits()
     await http?.close()
     await gateway.drain()
     await Promise.all([gateway.executor.pool.close(), store.close()])

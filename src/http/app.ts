@@ -34,6 +34,10 @@ const LINGER_MS = 1000
 /** Adds routes of its own. */
 export type Extension = (app: FastifyInstance, limits: Limits) => Promise<void>
 
+const noSchemas = () => (): never => {
+  throw new Error('Routes check their input themselves, and cannot have a schema')
+}
+
 export async function serveOverHttp(services: Services, extensions: Extension[] = []): Promise<HttpServer> {
   const { config } = services
   const app = fastify({
@@ -46,6 +50,8 @@ export async function serveOverHttp(services: Services, extensions: Extension[] 
     return503OnClosing: false,
     // `preClose` hooks wait for calls, whose own deadlines bound them.
     pluginTimeout: 0,
+    // No route has a schema, and Fastify's own compilers take a tenth of the start to load.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
   })
   let stopping = false
   services.tokenHolders.learn(config.accounts)

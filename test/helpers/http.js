@@ -11,10 +11,13 @@ export const cancellation = (requestId) => ({
   params: { requestId },
 })
 
-/** One request as curl would send it, with any Host. A body that is not text goes as JSON. */
-export async function send(url, { body, headers, method = body === undefined ? 'GET' : 'POST', signal } = {}) {
+/** One request as curl would send it, with any Host. A body that is not text goes as JSON. `agent` keeps connections. */
+export async function send(
+  url,
+  { body, headers, method = body === undefined ? 'GET' : 'POST', signal, agent = false } = {},
+) {
   const all = { ...(body !== undefined && { 'content-type': 'application/json' }), ...headers }
-  const outgoing = request(url, { method, headers: all, signal, agent: false })
+  const outgoing = request(url, { method, headers: all, signal, agent })
   // A refusal can close the connection before the whole body is written.
   outgoing.on('error', () => {}).end(typeof body === 'object' ? JSON.stringify(body) : body)
   const [response] = await once(outgoing, 'response')

@@ -38,7 +38,10 @@ export function isWholeId({ layout }: Repository, name: string): boolean {
 
 /** Those of these ids that git has. */
 export async function existingObjects(repo: Repository, ids: string[]): Promise<Set<string>> {
-  if (ids.length === 0) return new Set()
+  if (ids.length <= MOST_AT_ONCE && ids.every((id) => isWholeId(repo, id))) {
+    const replies = await Promise.all(ids.map((id) => askShared(repo, 'info', id)))
+    if (replies.every((reply) => FOUND.test(reply?.line ?? ''))) return new Set(ids)
+  }
   const text = await repo.text('cat-file', ['--batch-check=%(objectname)'], { input: `${ids.join('\n')}\n` })
   return new Set(text.match(/^[0-9a-f]+$/gm))
 }

@@ -19,11 +19,16 @@ export async function filesToReach(repo: Repository, commit: string): Promise<st
   return filesOf(repo, await treeChanges(repo, await headOrEmptyTree(repo), commit))
 }
 
-/** The files that applying, or reverting, these commits may write. */
-export async function filesOfCommits(repo: Repository, commits: string[], onto: string): Promise<string[]> {
+/** The files that applying, or reverting, these commits may write. `changes` are theirs, if the caller has them. */
+export async function filesOfCommits(
+  repo: Repository,
+  commits: string[],
+  onto: string,
+  changes?: FileDiff[],
+): Promise<string[]> {
   const [first] = commits
   if (first === undefined) return []
-  const [own, since] = await Promise.all([commitChanges(repo, commits), treeChanges(repo, first, onto)])
+  const [own, since] = await Promise.all([changes ?? commitChanges(repo, commits), treeChanges(repo, first, onto)])
   const touched = new Set(filesOf(repo, own))
   // A file that `onto` lacks may live on there under another name, and git will then write that one.
   const mayBeRenamed = since.some(({ status, path }) => status === 'D' && touched.has(path))

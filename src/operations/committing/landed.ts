@@ -1,6 +1,6 @@
-import { commitChanges, treeChanges } from '../../git/diff.js'
+import { commitChanges, type FileDiff, treeChanges } from '../../git/diff.js'
 import { type Commit, listCommitIds, listCommits } from '../../git/log.js'
-import { forkPoint, mergeBase } from '../../git/merge-base.js'
+import { forkPoint } from '../../git/merge-base.js'
 import { listRefs, type Ref } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { mergedTips } from '../reading/merged.js'
@@ -10,14 +10,25 @@ const BRANCHES = ['refs/heads/', 'refs/remotes/']
 const [MOST_COMMITS, MOST_CARRIERS] = [200, 20]
 const MOST_SEARCHED = 5000
 
+/** A branch as far as its new base lacks it. */
+export interface Unreplayed {
+  head: string
+  /** Where it left that base's history. */
+  fork: string
+  /** Oldest first. */
+  commits: Commit[]
+  /** What those that are no merges changed. */
+  changes: FileDiff[]
+}
+
 /**
  * Those of a branch's commits that have reached `onto` in another form, as those of the branch below do in a stack. They
  * were squashed into it, or amended there, or went either way with a branch that was then merged into it.
  */
-export async function landedCommits(repo: Repository, head: string, onto: string): Promise<Commit[]> {
-  const all = await listCommits(repo, { revisions: ['--topo-order', '--reverse', head, `^${onto}`] })
+export async function landedCommits(repo: Repository, branch: Unreplayed, onto: string): Promise<Commit[]> {
+  const { head, commits: all } = branch
   const own = all.slice(0, MOST_COMMITS)
-  if (!own[0] || !(await changesTheSameFiles(repo, own, head, onto))) return []
+  if (!own[0] || !(await changesTheSameFiles(repo, branch, onto))) return []
   const refs = (await listRefs(repo, BRANCHES)).filter(({ id, symref }) => symref === '' && id !== head)
   const others = await possibleCarriers(repo, own[0], head, onto)
   const merged = await mergedTips(
@@ -39,18 +50,10 @@ export async function landedCommits(repo: Repository, head: string, onto: string
 }
 
 /** Most rebases are onto work in other files, which needs no search. */
-async function changesTheSameFiles(repo: Repository, own: Commit[], head: string, onto: string): Promise<boolean> {
-  const base = await mergeBase(repo, head, onto)
-  if (!base || base === onto) return false
-  const [ours, theirs] = await Promise.all([
-    commitChanges(
-      repo,
-      own.map(({ id }) => id),
-    ),
-    treeChanges(repo, base, onto),
-  ])
-  const changed = new Set(theirs.map(({ path }) => path))
-  return ours.some(({ path }) => changed.has(path))
+async function changesTheSameFiles(repo: Repository, { fork, changes }: Unreplayed, onto: string): Promise<boolean> {
+  if (fork === onto) return false
+  const changed = new Set((await treeChanges(repo, fork, onto)).map(({ path }) => path))
+  return changes.some(({ path }) => changed.has(path))
 }
 
 /** Other branches that hold the oldest commit, or what it was amended to. */

@@ -1,5 +1,6 @@
 import { GatewayError } from '../../errors.js'
-import { listCommitIds } from '../../git/log.js'
+import { commitChanges } from '../../git/diff.js'
+import { listCommitIds, listCommits } from '../../git/log.js'
 import { requireMergeBase, resolveRange, walkOf } from '../../git/ranges.js'
 import { checkedOutRefs } from '../../git/refs.js'
 import { requireNothingUnderWay } from '../../git/repository/in-progress.js'
@@ -38,7 +39,7 @@ export async function planRebase(
   if (steps) await requireNothingPurged(repo, head)
   const purged = new Set(await purgedCommitsIn(repo, head))
   // A purge may have left no commit in common.
-  if (base && purged.size === 0) await requireMergeBase(repo, head, base)
+  const fork = base && purged.size === 0 ? await requireMergeBase(repo, head, base) : undefined
   if (upstream) await requireMergeBase(repo, head, upstream)
   const own = steps && (await ownCommits(repo, head, upstream ?? base))
   const groups = own && (await groupSteps(repo, own, steps))
@@ -49,9 +50,9 @@ export async function planRebase(
       'invalid_value',
       'Pass onto, steps or both. Without onto, the branch needs commits of its own on top of a base.',
     )
-  const [status, all, filesOfBase] = await Promise.all([
+  const [status, commits, filesOfBase] = await Promise.all([
     readStatus(repo, [], 'no'),
-    listCommitIds(repo, { revisions: ['--no-merges', '--topo-order', '--reverse', head, `^${onto}`] }),
+    listCommits(repo, { revisions: ['--topo-order', '--reverse', head, `^${onto}`] }),
     filesToReach(repo, onto),
   ])
   const changed = status.entries.filter((entry) => !entry.submodule)
@@ -61,8 +62,11 @@ export async function planRebase(
       `Cannot rebase with uncommitted changes in ${listSome(pathsOf(changed))}.`,
       'put-away',
     )
-  // A copy of a purged commit would pass the push's check.
-  const landed = upstream || steps || purged.size > 0 ? [] : await landedCommits(repo, head, onto)
+  const all = commits.filter(({ parents }) => !parents.includes(' ')).map(({ id }) => id)
+  // With purged commits there is no fork, and so no search: a copy of one would pass the push's check.
+  const branch =
+    fork && !upstream && !steps ? { head, fork, commits, changes: await commitChanges(repo, all) } : undefined
+  const landed = branch ? await landedCommits(repo, branch, onto) : []
   const skipped = new Set([...purged, ...landed.map(({ id }) => id)])
   // Like git's own list, this lacks the commits of which `onto` has a copy.
   const revisions = ['--no-merges', '--topo-order', '--reverse', '--cherry-pick', '--right-only', `${onto}...${head}`]
@@ -70,10 +74,11 @@ export async function planRebase(
   const candidates = isChosen
     ? await listCommitIds(repo, { revisions: [...revisions, ...(upstream ? [`^${upstream}`] : [])] })
     : all
-  await requireFlattenable(repo, head, onto, [...(upstream ? [upstream] : []), ...skipped])
+  if (all.length < commits.length)
+    await requireFlattenable(repo, head, onto, [...(upstream ? [upstream] : []), ...skipped])
   const picks = candidates.filter((id) => !skipped.has(id))
   const leftOut = all.filter((id) => purged.has(id))
-  const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto))]
+  const files = [...filesOfBase, ...(await filesOfCommits(repo, picks, onto, isChosen ? undefined : branch?.changes))]
   return {
     changes: { refs: await checkedOutRefs(repo), index: true, files, incoming: [onto], replays: true },
     async apply(operation) {
