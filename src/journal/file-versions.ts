@@ -37,7 +37,7 @@ export async function readVersions(
     // Other calls share this worker.
     if (index % 32 === 31) await setImmediate()
     repo.context.control.throwIfStopped()
-    const absolute = join(base, path)
+    const absolute = `${base}/${path}`
     const stats = isFolder(dirname(path)) ? entryAt(absolute) : undefined
     if (!stats?.isFile() && !stats?.isSymbolicLink()) continue
     const version = { mode: stats.isFile() ? stats.mode : LINK_MODE, id: await knownOrReadId(repo, absolute, stats) }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { rmSync, unlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -58,7 +58,8 @@ export class SetAside {
     const place = (): boolean => source === undefined || placeIfAbsent(source, path, change.after?.mode === LINK_MODE)
     if (!change.before) return place()
     if (this.#held.length === 0) makeFolder(this.#repo.layout.gitDir, this.#folder)
-    const aside = moveAside(path, this.#asideOf(change))
+    const wanted = this.#asideOf(change)
+    const aside = moveAside(path, wanted)
     if (!aside) return false
     let isSwapped = false
     try {
@@ -66,7 +67,7 @@ export class SetAside {
     } finally {
       if (!isSwapped) await this.#giveBack(aside, change)
     }
-    if (isSwapped && aside === besideOf(path)) await this.#letGo(aside, change, checked, Date.now() + SAVING_MS)
+    if (isSwapped && aside !== wanted) await this.#letGo(aside, change, checked, Date.now() + SAVING_MS)
     else if (isSwapped) this.#held.push({ aside, change, checked })
     return isSwapped
   }
@@ -118,11 +119,11 @@ export class SetAside {
   }
 
   #pathOf(change: FileChange): string {
-    return join(baseOf(this.#repo, change), change.name)
+    return `${baseOf(this.#repo, change)}/${change.name}`
   }
 
   /** Named after the change, so that recovery finds it from the steps that the write noted. */
   #asideOf({ kind, name, before }: FileChange): string {
-    return join(this.#folder, createHash('sha1').update(`${kind} ${before?.id} ${name}`).digest('hex'))
+    return `${this.#folder}/${hash('sha1', `${kind} ${before?.id} ${name}`)}`
   }
 }

@@ -168,7 +168,7 @@ export class IndexFile {
 
   /** The paths whose entries differ in more than file times. */
   differences(other: IndexFile): string[] {
-    const suspects = new Set<string>()
+    const differing = new Set<string>()
     // Most entries are the same, so they are compared in runs that double while they match.
     for (let [own, theirs, run] = [0, 0, 1]; own < this.#count || theirs < other.#count; ) {
       const length = Math.min(run, this.#count - own, other.#count - theirs)
@@ -186,11 +186,21 @@ export class IndexFile {
       if (length > 1) continue
       const [ownName, theirName] = [this.#nameAt(own), other.#nameAt(theirs)]
       const name = ownName === undefined || (theirName !== undefined && theirName < ownName) ? theirName : ownName
-      suspects.add(name as string)
+      if (ownName !== theirName || !this.#isAlike(this.#start(own), other, other.#start(theirs)))
+        differing.add(name as string)
       if (ownName === name) own++
       if (theirName === name) theirs++
     }
-    return [...suspects].filter((name) => JSON.stringify(this.at(name)) !== JSON.stringify(other.at(name)))
+    return [...differing]
+  }
+
+  /** Whether two entries of one path agree in mode, id, stage and marks. */
+  #isAlike(start: number, other: IndexFile, theirs: number): boolean {
+    const [from, to] = [theirs + ID_OFFSET, other.#nameStart(theirs)]
+    return (
+      this.#mode(start) === other.#mode(theirs) &&
+      this.#bytes.compare(other.#bytes, from, to, start + ID_OFFSET, this.#nameStart(start)) === 0
+    )
   }
 
   /** False for the compressed, split and sparse forms, which git must spell out first. */
