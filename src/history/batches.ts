@@ -13,10 +13,12 @@ export async function onAllCores(
   work: (batch: number[]) => Promise<void>,
 ): Promise<void> {
   const queue = nodes.toSorted((a, b) => time.get(b) - time.get(a))
+  // Each git first unpacks the delta bases of the files that it meets, which a very short batch would not repay.
+  const least = Math.max(SMALL_BATCH, Math.ceil(queue.length / (32 * PARALLEL_GITS)))
   const takeBatches = async (): Promise<void> => {
     while (queue.length > 0) {
       // Neighbours share delta bases, so batches start long; they shrink so that all processes end together.
-      const size = Math.min(LARGE_BATCH, Math.max(SMALL_BATCH, Math.ceil(queue.length / (1.5 * PARALLEL_GITS))))
+      const size = Math.min(LARGE_BATCH, Math.max(least, Math.ceil(queue.length / (1.5 * PARALLEL_GITS))))
       await work(queue.splice(0, size))
     }
   }
