@@ -14,7 +14,6 @@ export interface ResolvedTime extends Moment {
 }
 
 export const REFLOG_DEPTH = 20_000
-const WEEKDAY = /^\s*(mon|tue|wed|thu|fri|sat|sun)/i
 const WEEK_MS = 7 * DAY_MS
 
 /** Any time argument, those that only the repository can answer included. */
@@ -61,7 +60,7 @@ export async function resolveBounds(
   const from = since === undefined ? undefined : await resolveTime(repo, since)
   let to = until === undefined ? undefined : await resolveTime(repo, until)
   // On a Wednesday, Monday until Friday means the Friday that is still to come.
-  if (from && to && from.start > endOf(to) && WEEKDAY.test(`${since}`) && WEEKDAY.test(`${until}`))
+  if (from?.isWeekday && to?.isWeekday && from.start > endOf(to))
     to = parseTime(`${until}`, new Date(Date.now() + WEEK_MS)) as Moment
   // `since: yesterday` runs on to now, but `since: A..B` names its own end.
   const end = to ? endOf(to) : from?.isRange ? from.end : undefined

@@ -45,8 +45,9 @@ export function parseCalendar(expression: string, now: Date): Moment | undefined
   return { start: secondsAt(days.first, zone), lastSecond: secondsAt(days.next, zone) - 1, ...originOf(days) }
 }
 
-function originOf({ kind }: Days): Pick<Moment, 'resolvedFrom' | 'confidence'> {
-  return { resolvedFrom: kind === 'date' ? 'iso_absolute' : 'colloquial', confidence: kind === 'weekday' ? 0.9 : 1 }
+function originOf({ kind }: Days): Pick<Moment, 'resolvedFrom' | 'confidence' | 'isWeekday'> {
+  if (kind === 'weekday') return { resolvedFrom: 'colloquial', confidence: 0.9, isWeekday: true }
+  return { resolvedFrom: kind === 'date' ? 'iso_absolute' : 'colloquial', confidence: 1 }
 }
 
 function plainSpelling(text: string): string {
