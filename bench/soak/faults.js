@@ -9,9 +9,8 @@ import { childrenOf, commandOf } from '../harness/processes.js'
 const RUNNING_CALLS = 16
 const LONGEST_HOLD_MS = 2000
 
-/** Plain git may only see its answer cut off, or hear that the host's refs could not be learnt. */
-const orCutOff = ({ source, flags }) =>
-  new RegExp(`${source}|RPC failed|early EOF|remote end hung up|nothing can be pushed now`, flags)
+/** Plain git may only see its answer cut off. */
+const orCutOff = ({ source, flags }) => new RegExp(`${source}|RPC failed|early EOF|remote end hung up`, flags)
 
 const pickOwn = ({ repositories, random }) => random.pick(repositories.filter(({ isManaged }) => !isManaged))
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
 import { readSync, writeFileSync } from 'node:fs'
-import { type FileHandle, mkdir, open, rename, rm, rmdir, utimes } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { type FileHandle, mkdir, open, rename, rm, utimes } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import { trimCache } from '../files/cache-size.js'
@@ -12,6 +12,7 @@ const READ_BYTES = 512 * 1024
 const WAKE_MS = 40
 /** How far git may run ahead of the quickest client. */
 const AHEAD_BYTES = 32 * 1024 ** 2
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
 
 export type CacheResult = 'hit' | 'shared' | 'miss'
 
@@ -118,13 +119,14 @@ export class AnswerCache {
 
   async #fill(spool: Spool, { path, produce }: Answer): Promise<void> {
     const { signal } = spool.abandoned
-    const draft = `${path}.${randomUUID()}`
+    // In a folder of its own, so that tidying up after it never crosses the next answer for this path.
+    const draft = join(this.#root, `draft-${randomUUID()}`, 'answer')
     this.#spools.set(path, spool)
     let isKept = false
     let waking: NodeJS.Timeout | undefined
     let error: unknown
     try {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+      await mkdir(dirname(draft), PRIVATE_FOLDER)
       spool.file = await open(draft, 'wx+', 0o600)
       for await (const bytes of produce(signal)) {
         writeFileSync(spool.file.fd, bytes)
@@ -138,6 +140,7 @@ export class AnswerCache {
       if ((this.#asked.get(path) ?? 0) > 1 && spool.written <= this.#maxBytes) {
         // A power cut must not leave half an answer under its name.
         await spool.file.datasync()
+        await mkdir(dirname(path), PRIVATE_FOLDER)
         isKept = await rename(draft, path).then(
           () => true,
           () => false,
@@ -152,9 +155,7 @@ export class AnswerCache {
     clearTimeout(waking)
     spool.end = { error }
     spool.emit('written')
-    const tidying = isKept
-      ? trimCache(this.#root, this.#maxBytes)
-      : rm(draft, { force: true }).then(() => rmdir(dirname(path)))
-    await Promise.allSettled([spool.closeIfUnused(), tidying])
+    await Promise.allSettled([spool.closeIfUnused(), rm(dirname(draft), { recursive: true, force: true })])
+    if (isKept) await trimCache(this.#root, this.#maxBytes)
   }
 }

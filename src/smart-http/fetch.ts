@@ -11,6 +11,7 @@ import type { Visit } from './visit.js'
 
 const MOST_REQUEST_BYTES = 16 * 1024 ** 2
 const RESULT = 'application/x-git-upload-pack-result'
+const STALE = 'The host cannot be reached, so this is the last state that the gateway knows.'
 
 export const AGENT = `agent=${SERVER_INFO.name}/${SERVER_INFO.version}`
 
@@ -36,7 +37,7 @@ export async function advertiseFetch(visit: Visit, version: 0 | 2): Promise<void
 /** A listing is kept beside its view, and goes with it. */
 function listRefs(visit: Visit, look: Look, version: 0 | 2, request: Buffer | undefined): Promise<void> {
   const { exchange, door, settings } = visit
-  if (look.warning) door.onStale()
+  if (look.failure) door.onStale()
   return door.cache.serve({
     path: join(look.gitDir, `listing-${digestOf(request?.toString('latin1') ?? '')}`),
     produce: (signal) => visit.git(uploadPack(settings.host, look, version, request), signal),
@@ -65,7 +66,7 @@ export async function answerFetch(visit: Visit, version: 0 | 2): Promise<void> {
     exchange.begin(200, RESULT)
     return exchange.write(bytes)
   }
-  const warned = look.warning ? new Warning(look.warning, write) : undefined
+  const warned = look.failure ? new Warning(STALE, write) : undefined
   await door.cache.serve({
     path: join(
       historyCache(settings.cacheDir),

@@ -18,11 +18,11 @@ const KEEP_ALIVE_MS = 1000
 type Refusal = NonNullable<RefReport['refusal']>
 
 export async function advertisePush({ exchange, door, name }: Visit): Promise<void> {
-  const { refs, objectFormat, warning } = await door.views.now(name)
-  if (warning)
+  const { refs, objectFormat, failure } = await door.views.now(name)
+  if (failure)
     throw new GatewayError(
       'unavailable',
-      "The gateway could not learn the host's present refs, so nothing can be pushed now. Retry later.",
+      `The gateway could not learn the host's present refs, so nothing can be pushed now. Retry later.\n${failure}`,
     )
   // libgit2 fails when object-format comes last.
   const abilities = `report-status delete-refs side-band-64k quiet atomic ofs-delta no-thin push-options object-format=${objectFormat} ${AGENT}`

@@ -1,19 +1,19 @@
 import { join } from 'node:path'
 import type { Logger } from 'pino'
-import { GatewayError } from '../errors.js'
+import { GatewayError, messageOf } from '../errors.js'
 import { entryAt } from '../files/stamps.js'
 import type { Gateway } from '../gateway/gateway.js'
 import { runTask, SCHEDULE } from '../repositories/task.js'
 import type { ArgumentsOf, ResultOf } from '../tools/job.js'
 import { GIT_JOBS } from './jobs/index.js'
-import type { Served } from './jobs/view.js'
+import type { HostRefs, Served } from './jobs/view.js'
 
 /** The requests of one fetch follow each other within this. */
 const RECENT_MS = 2000
 
 export interface Look extends Served {
-  /** Why these are only the last refs that are known. */
-  warning: string | undefined
+  /** Set when these are only the last refs that are known: why the host's could not be learnt. */
+  failure: string | undefined
   /** The ids of the refs. */
   tips: Set<string>
   time: number
@@ -60,24 +60,27 @@ export class Views {
   }
 
   /** Fetches as the schedule does, which also brings the clone's checkout up to date. */
-  async fetch(name: string): Promise<boolean> {
+  async fetch(name: string): Promise<void> {
     const work = { task: 'fetch', repository: name, args: { repo_path: name } } as const
-    return (await runTask(this.#gateway, this.#logger, work)).kind === 'result'
+    const reply = await runTask(this.#gateway, this.#logger, work)
+    if (reply.kind === 'failure') throw new GatewayError(reply.code, reply.text)
   }
 
   async #look(name: string, last: Look | undefined): Promise<Look> {
     const known = last && isOnDisk(last) ? last : undefined
-    const found = await this.#run('look', name, { known: known?.digest }).catch((error) => {
-      this.#logger.warn({ repository: name, cause: error.message }, 'the host did not list its refs')
-      return undefined
-    })
-    if (found && !found.host && known) return { ...known, time: Date.now() }
-    const isCurrent = found !== undefined && (!found.isBehind || (await this.fetch(name)))
-    const served = await this.#run('view', name, { host: isCurrent ? found.host : undefined })
-    const warning = isCurrent
-      ? undefined
-      : 'The host cannot be reached, so this is the last state that the gateway knows.'
-    return { ...served, warning, tips: new Set(served.refs.map(([, id]) => id)), time: Date.now() }
+    let host: HostRefs | undefined
+    let failure: string | undefined
+    try {
+      const found = await this.#run('look', name, { known: known?.digest })
+      if (!found.host && known) return { ...known, time: Date.now() }
+      if (found.isBehind) await this.fetch(name)
+      host = found.host
+    } catch (error) {
+      failure = messageOf(error)
+      this.#logger.warn({ repository: name, cause: failure }, "the host's refs could not be learnt")
+    }
+    const served = await this.#run('view', name, { host })
+    return { ...served, failure, tips: new Set(served.refs.map(([, id]) => id)), time: Date.now() }
   }
 
   async #run<Key extends 'look' | 'view'>(

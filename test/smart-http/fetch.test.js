@@ -136,7 +136,10 @@ t.test('when the host is down, the last known state is served with a warning, an
   t.equal(await listing(door.url()), known)
   for (const version of [0, 2])
     t.match((await door.sandbox('ann', inVersion(version))).cloning.stderr, 'warning: The host cannot be reached')
-  t.match((await box.ask('push', 'origin', 'HEAD:agent/x')).stderr, 'nothing can be pushed now')
+  t.match(
+    (await box.ask('push', 'origin', 'HEAD:agent/x')).stderr,
+    /nothing can be pushed now.*does not appear to be a git repository/s,
+  )
 })
 
 t.test("a signed push event starts that clone's fetch", async (t) => {
