@@ -38,6 +38,7 @@ export class CallState {
   readonly git: GitContext
   repo: Repository | undefined
   readonly #changes: OperationRecord[] = []
+  #progress = -1
 
   constructor(task: Task, job: Job, tool: Tool | undefined) {
     this.task = task
@@ -125,9 +126,11 @@ export class CallState {
       note: this.git.note,
       partial: (confidence, reason) => this.limits.push({ confidence, reason }),
       warn: (text) => trace.warnings.push(text),
-      progress(progress, total, message) {
-        const report: Progress = { requestId: task.requestId, progress, total, message }
-        if (task.wantsProgress) parentPort?.postMessage(report)
+      progress: (progress, total, message) => {
+        // The protocol wants each report to be larger than the last.
+        if (!task.wantsProgress || progress <= this.#progress) return
+        this.#progress = progress
+        parentPort?.postMessage({ requestId: task.requestId, progress, total, message } satisfies Progress)
       },
       onIndexUse: (use) => trace.indexUses.push(use),
       onPullRequest: ({ number, branch, base, head }) => (trace.pullRequest = { number, branch, base, head }),

@@ -21,12 +21,10 @@ export async function countLines(
   let missing = nodes.filter(isMissing)
   if (missing.length === 0) return 0
   let counted = 0
-  let reported = -1
+  let hasReported = false
   const reportNow = (): void => {
-    const done = nodes.length - missing.length + counted
-    // The protocol wants each report to be larger than the last.
-    if (done > reported) context.progress(done, nodes.length, 'Indexing commits')
-    reported = done
+    hasReported = true
+    context.progress(nodes.length - missing.length + counted, nodes.length, 'Indexing commits')
   }
   const report = throttled(REPORT_EVERY_MS, reportNow)
   const save = throttled(SAVE_EVERY_MS, () => index.save(context))
@@ -68,7 +66,7 @@ export async function countLines(
     },
     run: () => onAllCores(table, missing, countBatch),
   })
-  if (reported >= 0) reportNow()
+  if (hasReported) reportNow()
   return counted
 }
 

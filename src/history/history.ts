@@ -8,7 +8,7 @@ import { type HistoryContext, timeToStop } from './context.js'
 import { type Gap, graphGaps } from './gaps.js'
 import { filesAt } from './head-files.js'
 import { pacedLoop } from './pace.js'
-import { readChanges } from './read-changes.js'
+import { countAhead, readChanges } from './read-changes.js'
 import { readGraph } from './read-graph.js'
 
 export interface HistoryQuery {
@@ -65,8 +65,15 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
   const { table } = index
   const { time, zone, author, additions, deletions, edited } = table.columns
   const { since = 0, until = Number.POSITIVE_INFINITY, namesAt } = query
-  const { ancestry } = await readGraph(index, context, [head], stopAt)
   const inWindow = (node: number): boolean => time.get(node) >= since && time.get(node) <= until
+  // Reading the graph takes one core, so the others start counting as soon as it has passed the window.
+  const passed: number[] = []
+  let counting: Promise<number> | undefined
+  const { ancestry } = await readGraph(index, context, [head], stopAt, (node) => {
+    if (!counting && inWindow(node)) passed.push(node)
+    else if (time.get(node) < since) counting ??= countAhead(index, context, passed, stopAt)
+  }).finally(() => counting)
+  const ahead = (await counting) ?? 0
   const window = ancestry.select(inWindow)
   const [authors, files] = await Promise.all([
     readAuthors(repo, table, window),
@@ -78,7 +85,7 @@ export async function readHistory(context: HistoryContext, query: HistoryQuery):
   const { renames, gap, indexed, found } = await readChanges(index, context, { ancestry, wanted, files }, stopAt)
   const bytes = await index.release(context)
   const seconds = (performance.now() - started) / 1000
-  context.onIndexUse({ seconds, indexed, found, bytes })
+  context.onIndexUse({ seconds, indexed: indexed + ahead, found: Math.max(0, found - ahead), bytes })
 
   return {
     head,

@@ -58,9 +58,7 @@ async function countAndFollow(
 ): Promise<Changes> {
   const { table } = index
   const { repo } = context
-  // To git the commit at a shallow clone's cut adds every file.
-  const cut = new Set(index.rules.boundary.map((id) => table.nodeOf(id)))
-  const needed = wanted.filter((node) => !cut.has(node))
+  const needed = withoutCut(index, wanted)
   const { indexed, blobsMissing } = await countAvailable(index, context, needed, stopAt)
   const counted = needed.filter((node) => table.isCounted(node))
   const renames = new Renames(table, ancestry, files)
@@ -71,6 +69,22 @@ async function countAndFollow(
       ? uncountedGap(counted.length, needed.length, blobsMissing)
       : tooLargeGap(tooLarge.map((node) => table.ids.hex(node)))
   return { renames, gap, indexed, found: Math.max(0, counted.length - indexed) }
+}
+
+/** Counts some of the commits that `readChanges` will want, and gives how many. That call meets any failure again. */
+export function countAhead(
+  index: CommitIndex,
+  context: HistoryContext,
+  nodes: number[],
+  stopAt: number,
+): Promise<number> {
+  return countLines(index, context, withoutCut(index, nodes), stopAt).catch(() => 0)
+}
+
+/** To git the commit at a shallow clone's cut adds every file. */
+function withoutCut({ rules, table }: CommitIndex, nodes: number[]): number[] {
+  const cut = new Set(rules.boundary.map((id) => table.nodeOf(id)))
+  return nodes.filter((node) => !cut.has(node))
 }
 
 async function countAvailable(

@@ -5,12 +5,13 @@ import type { CommitIndex } from './commit-index.js'
 import type { HistoryContext } from './context.js'
 import { shareWork } from './shared-work.js'
 
-/** Makes the index hold every commit that `tips` reach, as far as time allows. */
+/** Makes the index hold every commit that `tips` reach, as far as time allows. `onRead` hears of each that is new, newest first. */
 export async function readGraph(
   index: CommitIndex,
   context: HistoryContext,
   tips: string[],
   stopAt: number,
+  onRead: (node: number) => void = () => {},
 ): Promise<{ ancestry: Ancestry; wasIndexed: boolean }> {
   const unread = (): number[] => index.ancestryOf(tips).unread
   let wasIndexed = true
@@ -21,7 +22,7 @@ export async function readGraph(
     async run() {
       wasIndexed = false
       try {
-        for (let next = unread(); next.length > 0; next = unread()) await readFrom(index, context, next, stopAt)
+        for (let next = unread(); next.length > 0; next = unread()) await readFrom(index, context, next, stopAt, onRead)
       } catch (error) {
         if (!(error instanceof OutOfTime)) throw error
       }
@@ -31,7 +32,13 @@ export async function readGraph(
 }
 
 /** Stops git once every line of descent has met a known commit. No old tip is named, so none has to exist still. */
-async function readFrom(index: CommitIndex, { repo }: HistoryContext, tips: number[], stopAt: number): Promise<void> {
+async function readFrom(
+  index: CommitIndex,
+  { repo }: HistoryContext,
+  tips: number[],
+  stopAt: number,
+  onRead: (node: number) => void,
+): Promise<void> {
   const { table } = index
   const awaited = new Set(tips)
   const ids = tips.map((node) => table.ids.hex(node))
@@ -42,6 +49,7 @@ async function readFrom(index: CommitIndex, { repo }: HistoryContext, tips: numb
       if (table.isRead(node)) continue
       table.setCommit(node, commit)
       index.unsaved.add(node)
+      onRead(node)
       for (let which = 0; which < commit.parents.length; which++) {
         if (!table.isRead(table.parent(node, which))) awaited.add(table.parent(node, which))
       }
