@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
-import { request } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { pkt } from '../../test/helpers/door.js'
+import { fileURLToPath } from 'node:url'
 import { tempFolder } from '../../test/helpers/repository.js'
+import { run } from '../../test/helpers/team.js'
 import { median, quantile, rounded, timed } from '../speed/measure.js'
 import { clientGit } from './world.js'
+
+const DOWNLOAD = fileURLToPath(new URL('download.js', import.meta.url))
 
 async function cloneWithGit({ head }, url, flags) {
   const folder = tempFolder()
@@ -14,22 +16,10 @@ async function cloneWithGit({ head }, url, flags) {
   rmSync(folder, { recursive: true })
 }
 
-/** Asks as a clone does, and drops the pack: twenty gits would take half an hour to index a large one. */
+/** In a process of its own, or its reading would hold up the calls that this one times. */
 async function cloneWithoutIndexing({ head }, url) {
-  const post = (lines, command) =>
-    new Promise((resolve, reject) => {
-      const headers = { 'git-protocol': 'version=2', 'content-type': 'application/x-git-upload-pack-request' }
-      const sent = request(`${url}/git-upload-pack`, { method: 'POST', headers }, (answer) => {
-        let last = ''
-        answer.on('data', (chunk) => {
-          last = (last + chunk.subarray(-4).toString('latin1')).slice(-4)
-        })
-        answer.on('end', () => resolve(last)).on('error', reject)
-      })
-      sent.on('error', reject).end(`${pkt(`command=${command}`)}0001${lines.map(pkt).join('')}0000`)
-    })
-  await post(['peel', 'symrefs'], 'ls-refs')
-  assert.equal(await post(['ofs-delta', 'include-tag', 'no-progress', `want ${head}`, 'done'], 'fetch'), '0000')
+  const { code, stderr } = await run('nice', [process.execPath, DOWNLOAD, url, head])
+  assert.equal(code, 0, stderr)
 }
 
 /** The time of a small tool call, again and again until `work` ends. */

@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events'
 import { readSync, writeFileSync } from 'node:fs'
 import { type FileHandle, mkdir, open, rename, rm, utimes } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { GatewayError, systemErrorCode } from '../errors.js'
 import { trimCache } from '../files/cache-size.js'
@@ -53,6 +54,7 @@ export class AnswerCache {
   readonly #maxBytes: number
   readonly #spools = new Map<string, Spool>()
   readonly #asked = new LRUCache<string, number>({ max: 10_000 })
+  #turn: Promise<void> = Promise.resolve()
 
   constructor(root: string, maxBytes: number) {
     this.#root = root
@@ -75,6 +77,12 @@ export class AnswerCache {
     return reading
   }
 
+  /** One client sends in each round of the event loop, so a tool call waits for one piece and not for one of each. */
+  #awaitTurn(): Promise<void> {
+    this.#turn = this.#turn.then(() => setImmediate())
+    return this.#turn
+  }
+
   async #replay(file: FileHandle, { path, consume }: Answer): Promise<void> {
     // The folder's time decides what the cache drops first.
     void utimes(dirname(path), new Date(), new Date()).catch(() => {})
@@ -83,6 +91,7 @@ export class AnswerCache {
     for (let position = 0; position < size; ) {
       const { bytesRead } = await file.read(buffer, 0, buffer.length, position)
       if (bytesRead === 0) throw new Error(`${path} was cut short while it was read`)
+      await this.#awaitTurn()
       await consume(buffer.subarray(0, bytesRead))
       position += bytesRead
     }
@@ -98,6 +107,7 @@ export class AnswerCache {
           await once(spool, 'written', { signal })
           continue
         }
+        await this.#awaitTurn()
         // Just written, so it comes from memory, which is cheaper than a trip to the thread pool.
         const bytesRead = readSync(
           spool.file.fd,

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { upstream, writer } from './clones.js'
+import { pkt } from './pkt.js'
 import { cleanEnvironment, TestRepository, tempFolder } from './repository.js'
 import { run, startTeam, TeamConfig } from './team.js'
 import { until } from './wait.js'
@@ -93,7 +94,6 @@ export async function startDoor(
 }
 
 export const ZERO = '0'.repeat(40)
-export const pkt = (line) => (Buffer.byteLength(line) + 4).toString(16).padStart(4, '0') + line
 
 /** The body of a push. Each command is `[old, new, ref]`. */
 export function pushBody(commands, pack = Buffer.alloc(0), capabilities = 'report-status') {

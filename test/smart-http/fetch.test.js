@@ -3,7 +3,8 @@ import { readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { upstream } from '../helpers/clones.js'
-import { pkt, plainGit, Sandbox, startDoor } from '../helpers/door.js'
+import { plainGit, Sandbox, startDoor } from '../helpers/door.js'
+import { pkt } from '../helpers/pkt.js'
 import { TestRepository } from '../helpers/repository.js'
 import { writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
@@ -138,7 +139,7 @@ t.test('when the host is down, the last known state is served with a warning, an
     t.match((await door.sandbox('ann', inVersion(version))).cloning.stderr, 'warning: The host cannot be reached')
   t.match(
     (await box.ask('push', 'origin', 'HEAD:agent/x')).stderr,
-    /nothing can be pushed now.*does not appear to be a git repository/s,
+    /nothing can be pushed now.*the remote folder does not exist/s,
   )
 })
 
