@@ -157,7 +157,7 @@ t.test('replace_all takes every place but those in a secret, and keeps each line
   const everywhere = (...args) => ({ ...replace(...args), replace_all: true })
   t.match(
     await change(repo, everywhere('a.txt', 'Zk3', 'x\ny')),
-    /^Edited a.txt in 4 places, from line 1\..*\nNote: .*secret/,
+    /^Edited a.txt in 4 places, from line 1\..*\nOn branch main\.\nNote: .*secret/,
   )
   t.equal(repo.read('a.txt'), `x\r\ny a\r\nx\nyx\ny\ntoken = ${SECRET}\nx\ny`)
   await change(repo, everywhere('b.txt', 'aa', 'a'))

@@ -6,6 +6,7 @@ import { oneOf, optionalFlag, optionalText, RepoPath } from '../schemas.js'
 import { Edits } from './editable.js'
 import type { Done, FileArguments } from './file-actions.js'
 import { deletePath, movePath, patchFiles, replaceText, restorePath, setExecutable, writeText } from './file-actions.js'
+import { describePlace } from './outcome.js'
 
 const MOST_CHANGES = 500
 
@@ -66,9 +67,8 @@ export const changeFiles = defineTool({
       )
     }
     if (patch !== undefined) done.push(await patchFiles(edits, patch))
-    return worded(edits.draft.plan(), () =>
-      done.map(({ text, blob }) => (blob ? `${text} Blob: ${blob}` : text)).join('\n'),
-    )
+    const lines = done.map(({ text, blob }) => (blob ? `${text} Blob: ${blob}` : text))
+    return worded(edits.draft.plan(), async () => [...lines, await describePlace(context.repo)].join('\n'))
   },
 })
 
