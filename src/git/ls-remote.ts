@@ -19,7 +19,11 @@ export async function listRemote(
   patterns = BRANCHES_AND_TAGS,
   address?: string,
 ): Promise<Advertised> {
-  const { stdout } = await runAgainstRemote(repo, 'ls-remote', remote, ['--symref'], ['HEAD', ...patterns], { address })
+  const { stdout } = await runAgainstRemote(repo, 'ls-remote', remote, ['--symref'], ['HEAD', ...patterns], {
+    address,
+    // Git matches these patterns itself, so version 2 would bring the same refs with one more request.
+    overrides: [['protocol.version', '0']],
+  })
   const refs = new Map<string, string>()
   let defaultRef: string | undefined
   for (const [value = '', name = ''] of splitLines(stdout).map((line) => line.split('\t'))) {
