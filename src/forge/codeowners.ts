@@ -1,4 +1,4 @@
-import { RE2JS } from 're2js'
+import { re2 } from '../output/re2.js'
 import type { ForgeKind } from './settings.js'
 
 /** Where each host looks for the file. The first that exists counts. */
@@ -83,7 +83,7 @@ function globMatcher(glob: string, ending: string): Rule['matches'] {
   const source = glob.replace(GLOB_PART, (part) =>
     part.length > 2 && part.startsWith('[')
       ? part.replace('[!', '[^')
-      : (WILDCARDS[part] ?? RE2JS.quote(part.replace(/^\\(?=.)/, ''))),
+      : (WILDCARDS[part] ?? re2().quote(part.replace(/^\\(?=.)/, ''))),
   )
   const test = compile(`^${source}${ending}$`)
   // Most rules are about other files, which a plain search tells much faster.
@@ -94,7 +94,7 @@ function globMatcher(glob: string, ending: string): Rule['matches'] {
 /** RE2 takes time in proportion to the path, whatever the repository's pattern. */
 function compile(source: string): Rule['matches'] | undefined {
   try {
-    const pattern = RE2JS.compile(source)
+    const pattern = re2().compile(source)
     return (path) => pattern.matcher(path).find()
   } catch {
     return undefined

@@ -1,5 +1,6 @@
-import { RE2JS } from 're2js'
+import type { RE2JS } from 're2js'
 import { GatewayError, messageOf } from '../errors.js'
+import { re2 } from './re2.js'
 
 /** What a caller looks for within one line. */
 export interface LineQuery {
@@ -11,7 +12,7 @@ export interface LineQuery {
 /** Compiles for an engine that needs linear time. */
 export function compileQuery(query: string, ignoreCase: boolean): RE2JS {
   try {
-    return RE2JS.compile(query, ignoreCase ? RE2JS.CASE_INSENSITIVE : 0)
+    return re2().compile(query, ignoreCase ? re2().CASE_INSENSITIVE : 0)
   } catch (error) {
     throw new GatewayError('invalid_value', `Invalid regular expression: ${messageOf(error)}`)
   }

@@ -1,5 +1,6 @@
-import { RE2JS } from 're2js'
+import type { RE2JS } from 're2js'
 import { findPrivateKeys } from './private-keys.js'
+import { re2 } from './re2.js'
 import { findAssignments } from './secret-assignments.js'
 import { findTokens, type Secret } from './secret-formats.js'
 import { findByPlace } from './secret-places.js'
@@ -12,7 +13,7 @@ const OVERLAP = 8 * 1024
 
 /** Compiles a pattern that a user wrote, for an engine that needs linear time. Throws when it is invalid. */
 export function compilePattern(source: string): RE2JS {
-  return RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.MULTILINE)
+  return re2().compile(re2().translateRegExp(source), re2().MULTILINE)
 }
 
 export class Redactor {
