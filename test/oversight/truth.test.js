@@ -24,6 +24,7 @@ t.test('a day counts whole, and the page shows its window', async (t) => {
   t.match(page, /From [\d-]+ [\d:]+ to [\d-]+ \d\d:[25]9:59, in the time zone .*created early/)
   t.match(await admin.read('/activity?since=yesterday&until=today'), 'created early')
   t.match(await admin.get('/activity?since=today&until=2020-01-01'), { status: 400, text: 'is reversed' })
+  t.match(await admin.get('/activity?since=tomorrow'), { status: 400, text: 'is reversed' })
   t.match(await command('activity', '--since', `${day} UTC`, '--until', `${day} UTC`), {
     stdout: 'created early',
     stderr: 'in the time zone',

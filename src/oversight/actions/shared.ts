@@ -7,6 +7,7 @@ import { findRepositories, repositoryNamed } from '../../operations/reading/repo
 import type { ToolContext } from '../../tools/context.js'
 import { optionalCount, optionalText } from '../../tools/schemas.js'
 import { resolveBounds } from '../../tools/time-window.js'
+import { reversedWindow } from '../../tools/times/parse.js'
 
 /** Sorts after any name. */
 const UNKNOWN = '\uffff'
@@ -25,6 +26,8 @@ export async function windowOf(context: ToolContext, filter: { [Name in keyof ty
   const [named] =
     filter.repository && (filter.since || filter.until) ? listRepositories(context, filter.repository) : []
   const { since, until } = await resolveBounds(named && (await context.open(named.path)), filter.since, filter.until)
+  // A commit can be dated in the future, but no write can.
+  if (until === undefined && 1000 * (since ?? 0) > Date.now()) throw reversedWindow(filter.since, 'now')
   const [start, end] = [since, until].map((time) => (time === undefined ? time : new Date(time * 1000).toISOString()))
   return {
     window: start || end ? { since: start, until: end } : undefined,
