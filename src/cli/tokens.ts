@@ -123,6 +123,22 @@ function withCommentsOf(empty: unknown, map: YAMLMap): YAMLMap {
   return map
 }
 
+/** Whoever could read the file must be able to read its successor, and nobody else. */
+function copyRights(path: string, fd: number): void {
+  const { mode, uid, gid } = fs.statSync(path)
+  try {
+    fs.fchownSync(fd, uid, gid)
+  } catch (error) {
+    if (systemErrorCode(error) !== 'EPERM') throw error
+    const groupHasOwnRights = ((mode >> 3) & 7) !== (mode & 7)
+    if (uid !== fs.fstatSync(fd).uid || groupHasOwnRights)
+      throw new ConfigError(
+        `Cannot edit ${path} and keep its owner ${uid} and group ${gid}. Run this as root, or as that user in that group.`,
+      )
+  }
+  fs.fchmodSync(fd, mode)
+}
+
 /** As git does: the lock file takes the new content and is renamed, so no edit is lost and no reader sees half. */
 function edit<Result>(path: string, change: (file: YamlFile) => Result): Result {
   try {
@@ -134,9 +150,7 @@ function edit<Result>(path: string, change: (file: YamlFile) => Result): Result 
       const result = change(file)
       const text = file.document.toString({ lineWidth: 0, flowCollectionPadding: false })
       fs.writeFileSync(fd, file.text.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text)
-      const { mode, uid, gid } = fs.statSync(real)
-      fs.fchownSync(fd, uid, gid)
-      fs.fchmodSync(fd, mode)
+      copyRights(real, fd)
       fs.fsyncSync(fd)
       fs.renameSync(lock, real)
       return result

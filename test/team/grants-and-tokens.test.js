@@ -1,8 +1,9 @@
-import { readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
+import { chmodSync, chownSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { CLI } from '../helpers/gateway.js'
 import { TestRepository } from '../helpers/repository.js'
-import { cli, openStream, rpc, sha256, startTeam, writeFile } from '../helpers/team.js'
+import { cli, openStream, rpc, run, sha256, startTeam, TeamConfig, writeFile } from '../helpers/team.js'
 import { until } from '../helpers/wait.js'
 
 const [api, web, payroll] = [1, 2, 3].map(() => TestRepository.create({ 'a.txt': 'a\n' }))
@@ -94,6 +95,24 @@ t.test('a bad expiry or label leaves the file alone', async (t) => {
     t.match(await command('token', 'create', 'agent', flag, value), { code: 1, stdout: /^$/, stderr })
   }
   t.equal(readFileSync(config.path, 'utf8'), before)
+})
+
+const withoutChown = ['--clear-groups', '--bounding-set=-chown', '--inh-caps=-chown']
+const skip = (await run('setpriv', [...withoutChown, 'true'])).code !== 0 && 'needs root and setpriv'
+
+t.test('a group that cannot be kept stops a token only if it has rights of its own', { skip }, async (t) => {
+  const { path } = new TeamConfig({
+    repositories: { api: { path: api.path } },
+    principals: { agent: { repositories: ['api'] } },
+  })
+  const create = () =>
+    run('setpriv', [...withoutChown, process.execPath, CLI, 'token', 'create', 'agent', '--config', path])
+  chownSync(path, 0, 12_345)
+  chmodSync(path, 0o640)
+  t.match(await create(), { code: 1, stderr: 'keep its owner 0 and group 12345' })
+  chmodSync(path, 0o644)
+  const { stdout } = await create()
+  t.match(readFileSync(path, 'utf8'), sha256(stdout.trim()))
 })
 
 t.test('a swapped link is a change too, and a bad file changes nothing', async (t) => {
