@@ -42,7 +42,7 @@ const RecordSchema = Type.Object({
   fetches: Type.Optional(Names),
   /** Whether it needs the worktree's index. */
   index: Type.Boolean(),
-  /** The trees from which git writes files. */
+  /** The commits or trees from which git writes files. */
   sources: Type.Optional(Names),
   /** The worktree that it made or removed, relative to the common directory. */
   worktree: Type.Optional(Type.String()),

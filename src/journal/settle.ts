@@ -111,7 +111,7 @@ export async function closeRecord(
     ofKind(changes, 'ref')
       .map(({ name }) => name)
       .filter((name) => prefixes.some((prefix) => name.startsWith(prefix)))
-  Object.assign(record, { status, changes, unclaimed, watched, fetches, sources: undefined })
+  Object.assign(record, { status, changes, unclaimed, watched, fetches })
   writeOperation(repo, record)
   snapshot.keepOnlyFiles(replaced)
 }

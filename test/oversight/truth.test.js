@@ -110,6 +110,22 @@ t.test('undo names who undid a write, what blocks it, and what the remote keeps'
   t.match(await admin.read(question), `the remote, which keeps ${bare.git('rev-parse', 'pushed').slice(0, 8)}`)
 })
 
+t.test("an undo does not blame a rebase for the remote's commits, however new they are", async (t) => {
+  const where = await addWorktree(ann, 'catching-up')
+  await write('write_file', { ...where, path: 'own.txt', content: 'x\n' })
+  await write('git_commit', { ...where, message: 'Own', all: true })
+  const ahead = { date: `@${Math.ceil(Date.now() / 1000) + 60} +0000` }
+  person.git('checkout', '--quiet', '--detach')
+  const theirs = person.commit('Theirs', { 'theirs.txt': 'x\n' }, ahead)
+  person.git('push', '--quiet', 'origin', 'HEAD:refs/heads/theirs')
+  person.git('checkout', '--quiet', '-')
+  await ann.text('git_fetch', where)
+  const rebase = await write('git_rebase', { ...where, onto: theirs })
+  const question = await admin.read(`/activity/${rebase}/undo?repository=web`)
+  t.match(question, 'Move catching-up back')
+  t.notMatch(question, 'remote')
+})
+
 t.test('the owner of a pushed branch is listed and released', async (t) => {
   await ann.text('git_push', await addWorktree(ann, 'other'))
   await admin.confirm(removal('other'))

@@ -110,15 +110,14 @@ function stepFor(repo: Repository, record: OperationRecord, change: Change): str
 }
 
 /** Undo is local, which is easy to forget once a commit has been pushed. */
-async function keptByRemote(repo: Repository, { changes, time, tool }: OperationRecord): Promise<string[]> {
+async function keptByRemote(repo: Repository, { changes, time, sources = [] }: OperationRecord): Promise<string[]> {
   const steps: string[] = []
-  if (tool === RESYNC) return steps
   for (const { name, before, after } of ofKind(changes, 'ref').slice(0, MOST_STEPS)) {
     if (!name.startsWith('refs/heads/') || !before || !after) continue
     const unpushed = new Set(await commitsBeyond(repo, [after], 'remotes'))
-    // Older commits are those that the write only caught up with.
+    // The write only caught up with its sources and with older commits.
     const made = await listCommitIds(repo, {
-      revisions: [after, `^${before}`],
+      revisions: ['--ignore-missing', after, ...[before, ...sources].map((id) => `^${id}`)],
       since: Math.floor(Date.parse(time) / 1000),
     })
     const pushed = made.filter((id) => !unpushed.has(id))
