@@ -1,4 +1,4 @@
-import { join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { GatewayError } from '../errors.js'
 import { realPath } from '../files/paths.js'
 import { entryAt } from '../files/stamps.js'
@@ -172,10 +172,11 @@ export class Policy {
     if (first === '.' || first === '..' || (grantedRoot(scope, realPath(near)) && entryAt(near)))
       return { path: near, shownAs: named }
     // The caller does not know where the gateway was started, so a relative path also counts from its roots.
-    const found = scope
-      .filter(({ granted }) => granted)
-      .map(({ path }) => resolve(path, named))
-      .filter((path) => grantedRoot(scope, realPath(path)) && entryAt(path))
+    const roots = scope.filter(({ granted }) => granted).map(({ path }) => path)
+    const from = (folders: string[]): string[] =>
+      folders.map((path) => resolve(path, named)).filter((path) => grantedRoot(scope, realPath(path)) && entryAt(path))
+    // People also call a root by the name of its folder.
+    const [found = []] = [roots, roots.map(dirname)].map(from).filter(({ length }) => length > 0)
     if (new Set(found).size > 1)
       throw new GatewayError('invalid_value', `'${named}' could be any of ${found.join(', ')}. Pass the whole path.`)
     return { path: found[0] ?? near, shownAs: named }

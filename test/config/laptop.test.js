@@ -1,5 +1,5 @@
 import { chmodSync, existsSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import t from 'tap'
 import { CLI, connectStdio } from '../helpers/gateway.js'
 import { cleanEnvironment, TestRepository, tempFolder } from '../helpers/repository.js'
@@ -72,4 +72,12 @@ t.test('a command whose reader has left ends quietly, and does its work', async 
   const { stderr } = await run('sh', ['-c', '"$0" "$1" undo --yes | true', process.execPath, CLI], options)
   t.notMatch(stderr, 'EPIPE')
   t.notOk(existsSync(join(repo.path, 'new.txt')))
+})
+
+t.test("a repository that the gateway was started in also goes by its folder's name", async (t) => {
+  const repo = withHooks({})
+  const client = await start(t, repo)
+  await client.text('worktree_add', { repo_path: basename(repo.path), branch: 'task' })
+  t.match(await client.text('git_status', { repo_path: `${basename(repo.path)}/.worktrees/task` }), 'On branch task')
+  t.match(await client.error('git_status', { repo_path: 'other/.worktrees/task' }), 'does not exist')
 })
