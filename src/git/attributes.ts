@@ -95,16 +95,21 @@ export function noteDisabledFilters(repo: Repository): void {
   )
 }
 
-/** Every file from which git could take attributes for these paths. */
-export function attributeFiles(repo: Repository, paths: readonly string[]): string[] {
+/** The folders that hold these paths, at any depth, and `.` for the top. */
+export function foldersAbove(paths: readonly string[]): string[] {
   const folders = new Set(['.'])
   for (const path of paths) {
     for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder)
   }
+  return [...folders]
+}
+
+/** Every file from which git could take attributes for these paths. */
+export function attributeFiles(repo: Repository, paths: readonly string[]): string[] {
   const { HOME = '/dev/null', XDG_CONFIG_HOME = join(HOME, '.config') } = repo.context.host.user ?? {}
   const configured = repo.config.get('core.attributesfile')
   return [
-    ...[...folders].map((folder) => join(repo.top, folder, '.gitattributes')),
+    ...foldersAbove(paths).map((folder) => join(repo.top, folder, '.gitattributes')),
     join(repo.layout.commonDir, 'info/attributes'),
     configured ? configPath(configured, repo.top, HOME) : join(XDG_CONFIG_HOME, 'git/attributes'),
   ]

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
-import { basename, join } from 'node:path'
+import { join } from 'node:path'
 import { LRUCache } from 'lru-cache'
 import { entryAt, readIfFile, Stamps } from '../../files/stamps.js'
-import { attributeFiles } from '../attributes.js'
+import { attributeFiles, foldersAbove } from '../attributes.js'
 import { decodeName, IndexFile } from '../files/index-file.js'
 import { splitLines } from '../process/records.js'
 import type { Repository } from './repository.js'
@@ -50,14 +50,12 @@ export async function readCountRules(repo: Repository): Promise<CountRules> {
   return rules
 }
 
-/** The top `.gitattributes` and every tracked one. Like `git log`, it reads them from the disk alone. */
+/** The `.gitattributes` of every folder with tracked files. Like `git log`, it reads them from the disk alone. */
 async function readTreeAttributes(repo: Repository, stamps: Stamps): Promise<[path: string, text: string][]> {
-  const tracked = (await IndexFile.read(repo))
-    .names()
-    .filter((name) => basename(name) === '.gitattributes')
-    .map(decodeName)
-  // A crafted index can hold any path, and these are written out again.
-  const paths = [...new Set(['.gitattributes', ...tracked])].filter((path) => !path.split('/').includes('..'))
+  const paths = foldersAbove((await IndexFile.read(repo)).names())
+    .map((folder) => join(decodeName(folder), '.gitattributes'))
+    // A crafted index can hold any path, and these are written out again.
+    .filter((path) => !path.split('/').includes('..'))
   stamps.add(...paths.map((path) => join(repo.top, path)))
   return paths
     .filter((path) => entryAt(join(repo.top, path))?.isFile())
