@@ -91,13 +91,7 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
   }
   const tipsUnder = (prefix: string): string[] =>
     everywhere.flatMap(([name, id]) => (name.startsWith(prefix) ? id : []))
-  // Reading a thousand tags costs more than the rest of a small push. A client leaves out whatever they reach, though.
-  const tagged = tipsUnder('refs/tags/')
-  await lookFor([
-    ...tipsUnder('refs/heads/'),
-    ...(quarantine ? tagged : []),
-    ...wanted.flatMap(({ ref }) => refs.get(ref) ?? []),
-  ])
+  await lookFor([...tipsUnder('refs/heads/'), ...wanted.flatMap(({ ref }) => refs.get(ref) ?? [])])
   const fetch = async (names: string[]): Promise<boolean> => {
     const missing = [...new Set(names)].filter((name) => refs.has(name) && !present.has(refs.get(name) ?? ''))
     if (missing.length === 0) return false
@@ -132,7 +126,9 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
     if (lacking.some((id) => !own.has(id))) await fetch(unseen)
   }
   let beyond = await listBeyond(repo, tips, known())
-  if (tagged.some((id) => beyond.commits.has(id))) {
+  // Reading a thousand tags costs more than the rest of a small push, so they count only when there is a sign of them.
+  const tagged = tipsUnder('refs/tags/')
+  if (tagged.some((id) => beyond.commits.has(id)) || (quarantine && unsentOf(beyond, quarantine).length > 0)) {
     await lookFor(tagged)
     beyond = await listBeyond(repo, tips, known())
   }
@@ -155,6 +151,11 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
       return trunkRefs.flatMap((ref) => refs.get(ref) ?? []).filter((id) => present.has(id))
     },
   }
+}
+
+/** What a client's push needs and its pack lacks. It leaves out whatever the remote's branches and tags reach. */
+export function unsentOf({ commits, objects }: Beyond, quarantine: Quarantine): string[] {
+  return [...commits.keys(), ...objects].filter((id) => !quarantine.ids.has(id))
 }
 
 async function updateOf(

@@ -10,7 +10,7 @@ import { kindOfContent } from '../output/spelled-bytes.js'
 import { listSome, oneLine } from '../output/text.js'
 import { describeProblems, type Findings, findProblems } from '../writes/checks.js'
 import { type Find, Scanner, scanObjects, secretsIn } from '../writes/scan.js'
-import type { Brought, Update } from './brought.js'
+import { type Brought, type Update, unsentOf } from './brought.js'
 import type { GateContext } from './context.js'
 import type { Objection } from './refusal.js'
 
@@ -96,14 +96,12 @@ export async function contents(update: Update, brought: Brought, context: GateCo
 export async function provenance({ after, commit }: Update, brought: Brought): Promise<Objection | undefined> {
   const { repo, quarantine, known, updates } = brought
   if (!quarantine || !after) return undefined
-  const unsent = ({ commits, objects }: Pick<Brought, 'commits' | 'objects'>): string[] =>
-    [...commits.keys(), ...objects].filter((id) => !quarantine.ids.has(id))
-  const isWhole = commit !== undefined && unsent(brought).length === 0
+  const isWhole = commit !== undefined && unsentOf(brought, quarantine).length === 0
   if (isWhole) return undefined
   const own = updates.length === 1 || !commit ? brought : await listBeyond(repo, [after], known)
   const [foreign] = await unreachedAmong(
     repo,
-    commit ? unsent(own) : [after].filter((id) => !quarantine.ids.has(id)),
+    commit ? unsentOf(own, quarantine) : [after].filter((id) => !quarantine.ids.has(id)),
     known,
   )
   if (!foreign) return undefined

@@ -75,6 +75,15 @@ t.test('a branch is forced and deleted by its owner alone, and a large push work
   t.match((await box.ask('push', '--force', door.url('free'), ':main')).stderr, '(default-branch:')
 })
 
+t.test('history that only a tag reaches is not checked again, though the client leaves it out', async (t) => {
+  const old = branch('old', { 'old.txt': GITHUB_TOKEN })
+  box.git('tag', 'v0', box.commit('The old release'))
+  box.git('push', '--quiet', host.bare.path, 'v0')
+  const fix = branch('agent/old-fix', undefined, old)
+  await box.must('push', 'origin', 'agent/old-fix')
+  t.equal(tip('agent/old-fix'), fix)
+})
+
 t.test("the name of another's unpushed branch is taken", async (t) => {
   await (await gateway.as('bob')).text('worktree_add', { branch: 'agent/draft' })
   t.match((await box.ask('push', 'origin', 'agent/good:refs/heads/agent/draft')).stderr, "(owner: 'agent/draft'")
