@@ -3,7 +3,6 @@ import { join } from 'node:path'
 import t from 'tap'
 import { startManaged, upstream, web } from '../helpers/clones.js'
 import { TestRepository } from '../helpers/repository.js'
-import { until } from '../helpers/wait.js'
 import { startGitHost } from '../team/git-host.js'
 
 /** Publishes exactly these submodules, each as `[url, commit]`. */
@@ -69,7 +68,8 @@ t.test("submodules are kept at their commits, with credentials only for the repo
   t.match(await ann.text('git_log', web), 'the submodule vendor/lib is to go, and it has uncommitted changes')
   t.equal(clone.read('vendor/lib/l.txt'), 'mine\n')
   clone.write({ 'vendor/lib/l.txt': '2\n' })
-  await until(() => clone.head === head)
+  await whole('fetch')
+  t.equal(clone.head, head)
   t.same([clone.read('vendor/lib/l.txt'), clone.git('status', '--porcelain', '--ignored')], ['vendored\n', ''])
   t.notOk(existsSync(join(clone.path, 'vendor/lib/.git')))
 })
