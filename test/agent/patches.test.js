@@ -69,6 +69,7 @@ t.test('each hunk lands where it was meant', async (t) => {
     ['@@ -0,0 +1 @@\n+new\n', 'new 1 2 3 4 5'],
     ['@@ -1,2 +1,2 @@\n-1\n+one\n 2\n@@\n 4\n-5\n+five\n', 'one 2 3 4 five'],
     ['@@ -4 +4 @@\n-4\n+four\n@@ -2 +2 @@\n-2\n+two\n', '1 two 3 four 5'],
+    ['@@ -0,0 +1,3 @@\n+new\n\n+lines\n', 'new  lines 1 2 3 4 5'],
     ['@@ -9,1 +9,2 @@\n 2\n+new\n', '1 2 new 3 4 5'],
     [`@@ -1 +1 @@\n-1\n+one\n${HEADER}@@ -1,2 +1,2 @@\n one\n-2\n+two\n`, 'one two 3 4 5'],
   ]) {
@@ -92,6 +93,9 @@ t.test('a patch that can mean several things, or that would be used in part, is 
     ['--- /dev/null\n+++ b/n\n@@\n+One line.\nThe last line.\n', /line 5 seems to be a line of its hunk/],
     [`${HEADER}@@ -1 +1 @@\n-a\n+A\n+ also mend the next\n@@ -3 +3 @@\n-b\n+B\n`, /line 6 .* may be a remark/],
     [`${HEADER}@@ -1,0 +2 @@\n+X\n${HEADER}@@ -3,0 +5 @@\n+Y\n`, /only adds lines/],
+    [`${HEADER}@@ -1 +1 @@\n-a\n+A\nAnd then:\n  @@ -3 +3 @@\n  -b\n  +B\n`, /line 7 .* is indented or quoted/],
+    [`> --- a/g\n> +++ b/g\n> @@\n> +new\n${HEADER}@@ -1 +1 @@\n-a\n+A\n`, /line 3 .* is indented or quoted/],
+    [`${HEADER}@@ -1 +1 @@\n-a\n+A\nAnd then:\n\t-b\n\t+B\n`, /line 7 is a change outside any hunk/],
     [`${HEADER}@@ -1 +1 @@\n-a\n+A\nOnly in b: new.txt\n`, /tells of a change without giving it/],
     [`@@ -1 +1 @@\n-a\n+A\n${HEADER}@@ -3 +3 @@\n-b\n+B\n`, /no --- and \+\+\+ lines name its file/],
   ])

@@ -29,8 +29,9 @@ const isBlank = (line: string | undefined): boolean => line === '' || line === '
 export function parseUnifiedDiff(text: string): FilePatch[] {
   const lines = text.replace(/\n$/, '').split('\n')
   const files: FilePatch[] = []
-  // A mail's text may hold any line.
   let file: FilePatch | undefined
+  // A mail's text may hold any line.
+  let isMail = false
   for (let at = 0; at < lines.length; ) {
     const line = lines[at] as string
     if (line.startsWith('diff --git ') || namesFile(lines, at)) {
@@ -44,10 +45,11 @@ export function parseUnifiedDiff(text: string): FilePatch[] {
       file.hunks.push(hunk)
       at = end
     } else {
-      if (/^From [0-9a-f]{40,64} /.test(line)) file = undefined
+      if (/^From [0-9a-f]{40,64} /.test(line)) [file, isMail] = [undefined, true]
+      if ((file || !isMail) && /^[\s>]+@@/.test(line)) throw invalid(at, 'starts a hunk, but is indented or quoted')
       if (/^(Binary files .* differ|Only in .*: .*)$/.test(line))
         throw invalid(at, 'tells of a change without giving it')
-      if (file && /^[-+]/.test(line) && !/^-{3,}\r?$/.test(line))
+      if (file && /^[\s>]*[-+]/.test(line) && !/^-{3,}\r?$/.test(line))
         throw invalid(at, 'is a change outside any hunk. Each line of a hunk starts with a space, + or -')
       at++
     }
@@ -80,6 +82,9 @@ function readHunk(lines: string[], start: number): { hunk: Hunk; end: number } {
     if (line.startsWith('\\')) rows.push(rows.pop()?.replace(/\n$/, '') ?? '')
     else rows.push(isBlank(line) ? ` ${line}\n` : `${line}\n`)
   }
+  // The counts tell that a blank line among added ones has lost its sign.
+  if (numbers?.oldCount === 0 && numbers.newCount === rows.length && counted === undefined)
+    for (const [at, row] of rows.entries()) if (isBlank(row.slice(1, -1))) rows[at] = `+${row.slice(1)}`
   if (rows.length === 0 || rows.includes('')) throw invalid(start, 'starts a hunk that has no lines')
   const isCutShort = numbers?.oldCount === sideOf(rows, '-').length && numbers.newCount > sideOf(rows, '+').length
   if (mayHaveLostItsSign(lines, end, { isCutShort, isCounted: counted !== undefined }))
