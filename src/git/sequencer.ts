@@ -21,6 +21,11 @@ const STRATEGY = '--strategy=ort'
 /** What git appends to the message of a step that stopped. */
 const CONFLICT_HINT = /\n# (-+ >8 -+\n[\s\S]*|Conflicts:(\n#\t.*)*)$/
 
+/** Git ends with the status of a stop then too, and leaves the files cut off. */
+export function couldNotWriteFiles({ stderr }: Output): boolean {
+  return /^error: unable to (write|create) (file|symlink) /m.test(stderr)
+}
+
 /** With `todo` it takes those steps in place of git's own list. */
 export function rebase(repo: Repository, onto: string, todo?: string): Promise<Output> {
   const plain = [

@@ -58,6 +58,8 @@ async function fillDisks() {
   for (const [tool, input] of [
     ['git_checkout', { branch_name: 'side' }],
     ['git_merge', { revision: 'side' }],
+    ['git_rebase', { onto: 'side' }],
+    ['git_cherry_pick', { commits: ['side'] }],
     ['safe_git_reset', { target: 'side', mode: '--hard' }],
   ]) {
     await t.test(`${tool} on a disk that fills at any step changes nothing, or can be undone`, async (t) => {

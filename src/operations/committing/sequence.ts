@@ -8,7 +8,7 @@ import type { Sequence } from '../../git/repository/in-progress.js'
 import { readStateFile, sequenceUnderWay, workingBranch } from '../../git/repository/in-progress.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { findCommit, resolveCommit } from '../../git/revisions.js'
-import { continueSequence, remainingSteps, sequenceOrigin } from '../../git/sequencer.js'
+import { continueSequence, couldNotWriteFiles, remainingSteps, sequenceOrigin } from '../../git/sequencer.js'
 import { stashedPaths } from '../../git/stash-contents.js'
 import { isStaged, isUnstaged, isUntracked, pathsOf, readStatus } from '../../git/status.js'
 import type { Change } from '../../journal/changes.js'
@@ -49,7 +49,12 @@ export function runSequence(
   run: (git: Repository) => Promise<Output>,
   work: HookedWork[] = ['replay'],
 ): Promise<Output> {
-  return runInScratchTree(operation, run, { action, work })
+  const runWhole = async (git: Repository): Promise<Output> => {
+    const output = await run(git)
+    if (couldNotWriteFiles(output)) throw gitFailure(action.replace(/ .*/, ''), output)
+    return output
+  }
+  return runInScratchTree(operation, runWhole, { action, work })
 }
 
 /** The commit at which git finished. Throws when it stopped instead, with the next step. */
