@@ -16,7 +16,7 @@ export async function applyMailmap(repo: Repository, contacts: string[]): Promis
 }
 
 /** A bare repository's is in HEAD, and the gateway never lets git read `mailmap.file`. */
-function mayHaveMailmap({ layout: { workTree }, config }: Repository): boolean {
+export function mayHaveMailmap({ layout: { workTree }, config }: Repository): boolean {
   const isNamed = config.possible.some(({ key }) => key === 'mailmap.blob')
   return !workTree || isNamed || entryAt(join(workTree, '.mailmap')) !== undefined
 }

@@ -14,3 +14,9 @@ export const TAKEN_LITERALLY = 'That looks like a regular expression, but it was
 export function looksLikeRegex(query: string): boolean {
   return /\||\.[*+?]|\\[\w.()[]|^\^|\$$|\[.+\]|\(\?|[\w)][*+?]|\{\d/.test(query)
 }
+
+/** Why a search that found nothing may have been read otherwise than it was meant. */
+export function slipsIn(query: string, regex: boolean): string[] {
+  if (!regex) return looksLikeRegex(query) ? [`${TAKEN_LITERALLY} Pass regex: true.`] : []
+  return /\\[<>]/.test(query) ? ["In RE2, \\< and \\> are those characters. For a word's edge, write \\b."] : []
+}

@@ -58,8 +58,11 @@ t.test('a deleted index is filled again, and names and letters match as people m
   const repo = importCommits(own.newRepo(), history(30))
   const street = repo.commit('Map', { '.mailmap': 'Real Name <real@example.com> <emile@example.com>\n', el: 'ΟΔΟΣ\n' })
   const asPeopleMeanThem = async () => {
-    for (const author of ['real@', 'Émile'])
+    for (const author of ['real@', 'Émile']) {
       t.strictSame(await idsOf(own.client, repo, { author }), ofGit(repo, '--author=Real Name'))
+      const log = await own.client.text('git_log', { repo_path: repo.path, author, max_count: 100 })
+      t.strictSame(log.match(/[0-9a-f]{40}/g), repo.git('log', '--format=%H', '--author=Real Name').split('\n'))
+    }
     t.strictSame(await idsOf(own.client, repo, { query: 'οδοσ', ignore_case: true }), [street])
   }
   await asPeopleMeanThem()

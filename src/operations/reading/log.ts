@@ -7,6 +7,7 @@ import {
   streamCommits,
   streamListed,
 } from '../../git/log.js'
+import { mayHaveMailmap } from '../../git/mailmap.js'
 import { listTree } from '../../git/objects.js'
 import type { Range } from '../../git/ranges.js'
 import { resolveRange } from '../../git/ranges.js'
@@ -14,6 +15,7 @@ import type { PathChoice } from '../../git/repository/paths.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { headCommit } from '../../git/revisions.js'
 import { choosePaths } from '../paths.js'
+import { authorFilter } from './authors.js'
 
 /** The views of one walk, newest first. Each starts git when it is asked for. */
 export interface Log {
@@ -94,19 +96,22 @@ async function* newestSelected(
   const holds = (text: string, part: string): boolean => text.toLowerCase().includes(part.toLowerCase())
   // A match inside a secret must not show, not even in a count.
   const passes = (commit: Commit): boolean =>
-    (!author || holds(redact(`${commit.authorName} <${commit.authorEmail}>`), author)) &&
     (!message || holds(redact(commit.message), message)) &&
     (until === undefined || Number(commit.committerTime) <= until)
+  const byAuthor = author && authorFilter(repo, redact, author)
+  const contactOf = ({ authorName, authorEmail }: Commit): string => `${authorName} <${authorEmail}>`
   const gitDecides = !follow && !author && !message
   const query = {
     ...selection,
     maxCount: gitDecides ? maxCount + 1 : undefined,
+    // Git matches either the recorded name or the mapped one, never both.
+    author: mayHaveMailmap(repo) ? undefined : author,
     // Git loses track of a file at a rename that a filter hides.
     ...(follow && { author: undefined, message: undefined, until: undefined }),
   }
   let seen = 0
   for await (const batch of streamCommits(repo, query, follow)) {
-    const passed = batch.filter(passes)
+    const passed = (byAuthor ? await byAuthor(batch, contactOf) : batch).filter(passes)
     yield passed.slice(0, Math.max(0, maxCount - seen))
     seen += passed.length
     if (seen > maxCount && !counted) return onCut(undefined)

@@ -4,7 +4,7 @@ import type { Repository } from '../../git/repository/repository.js'
 import { choosePath, matchesFile, passedOver } from '../../operations/paths.js'
 import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
-import { looksLikeRegex, Query, requireOneLine, TAKEN_LITERALLY } from '../query.js'
+import { Query, requireOneLine, slipsIn } from '../query.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath } from '../schemas.js'
 import { chooseRepositories, Repositories, searchEach } from './each-repository.js'
 import { MatchingLines } from './matching-lines.js'
@@ -55,7 +55,7 @@ export const searchCode = defineTool({
         context.note(prefix ? `${prefix} ${sentence}` : sentence)
     }
     if (found.matches > 0) return found.lines.join('\n')
-    if (!regex && looksLikeRegex(query)) context.note(`${TAKEN_LITERALLY} Pass regex: true.`)
+    for (const slip of slipsIn(query, regex)) context.note(slip)
     if (/[^ -~\t]/.test(query)) context.note('In a file that is not UTF-8, only ASCII text can be found.')
     await explainNothing(context, searched, path)
     return 'No matches.'

@@ -1,17 +1,14 @@
 import { createHash } from 'node:crypto'
 import { Type } from 'typebox'
 import { GatewayError } from '../../errors.js'
-import { applyMailmap } from '../../git/mailmap.js'
 import { walkOf } from '../../git/ranges.js'
 import type { Repository } from '../../git/repository/repository.js'
-import type { ByAuthor } from '../../history/text/walk.js'
 import { passedOver } from '../../operations/paths.js'
+import { authorFilter } from '../../operations/reading/authors.js'
 import { logPaths, logRange } from '../../operations/reading/log.js'
-import { finderOf } from '../../output/finder.js'
 import { staleCursor } from '../../output/paging.js'
-import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
-import { looksLikeRegex, Query, requireOneLine, SECRETS_NOT_SEARCHED, TAKEN_LITERALLY } from '../query.js'
+import { Query, requireOneLine, SECRETS_NOT_SEARCHED, slipsIn } from '../query.js'
 import { optionalCount, optionalFlag, optionalText, RepoPath } from '../schemas.js'
 import { resolveBounds } from '../time-window.js'
 import { chooseRepositories, Repositories, searchEach } from './each-repository.js'
@@ -76,7 +73,7 @@ export const searchHistory = defineTool({
       const digest = digestOf([asked, within, revisions, since, author, names])
       const isResumed = resumed?.repository === repository
       if (isResumed && resumed.digest !== digest) throw staleCursor()
-      const byAuthor = author ? authorFilter(repo, context, author) : undefined
+      const byAuthor = author ? authorFilter(repo, context.redact, author) : undefined
       const walk = { revisions, since: from, until: bounds.until, paths: within ? [within] : [], byAuthor }
       const next = await found.search({ ...context, repo }, walk, isResumed ? resumed.start : 0, name)
       if (next !== undefined) cursor = [repository, next, from, digest].join('.')
@@ -91,7 +88,7 @@ export const searchHistory = defineTool({
     else await searchIn(context.repo)
 
     if (found.hits.length === 0 && unseen.length > 0) {
-      if (!regex && looksLikeRegex(query)) context.note(`${TAKEN_LITERALLY} Pass regex: true.`)
+      for (const slip of slipsIn(query, regex)) context.note(slip)
       for (const sentences of unseen) for (const sentence of await sentences()) context.note(sentence)
       context.note(SECRETS_NOT_SEARCHED)
     }
@@ -101,21 +98,6 @@ export const searchHistory = defineTool({
 
 const digestOf = (search: unknown): string =>
   createHash('sha256').update(JSON.stringify(search)).digest('hex').slice(0, 12)
-
-/** Chooses by a part of `Name <email>` in any case, as recorded or as the mailmap has it, and not by a secret in it. */
-function authorFilter(repo: Repository, { redact }: ToolContext, part: string): ByAuthor {
-  const find = finderOf({ query: part, regex: false, ignoreCase: true })
-  const holds = (author: string): boolean => find(author) >= 0 && find(redact(author)) >= 0
-  const verdicts = new Map<string, boolean>()
-  return async (commits, authorOf) => {
-    const unknown = [...new Set(commits.map(authorOf))].filter((author) => !verdicts.has(author))
-    for (const [at, { name, email }] of (await applyMailmap(repo, unknown)).entries()) {
-      const recorded = unknown[at] as string
-      verdicts.set(recorded, holds(recorded) || holds(`${name} <${email}>`))
-    }
-    return commits.filter((commit) => verdicts.get(authorOf(commit)))
-  }
-}
 
 function readCursor(cursor: string): { repository: number; start: number; from: number | undefined; digest: string } {
   const [, repository, start, from, digest] = CURSOR.exec(cursor) ?? []

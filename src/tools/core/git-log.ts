@@ -54,8 +54,8 @@ export const gitLog = defineTool({
     // Whoever asks for the last three commits knows that there are more.
     const style = { oneline, announcesCut: selection.counted || max_count === undefined }
     const text = (): AsyncGenerator<string> => entries(context, selection, style)
-    // `2 weeks ago` moves on, and short ids grow with the repository. Then only the text itself can vouch for a cursor.
-    const isFixed = !oneline && [from, to].every((bound) => !bound || bound.resolvedFrom === 'iso_absolute')
+    // `2 weeks ago` moves on, short ids grow, and the mailmap changes. Then only the text itself can vouch for a cursor.
+    const isFixed = !oneline && !author && [from, to].every((bound) => !bound || bound.resolvedFrom === 'iso_absolute')
     return isFixed ? { version: JSON.stringify([selection, style]), text } : text()
   },
 })

@@ -95,6 +95,7 @@ t.test('an empty search says why', async (t) => {
   repo.git('sparse-checkout', 'set', 'in')
   const { text, error } = toolsFor(repo)
   t.match(await text('search_code', { query: 'one|two' }), 'Pass regex: true')
+  t.match(await text('search_code', { query: '\\<one\\>', regex: true }), "For a word's edge, write \\b.")
   t.match(await text('search_code', { query: 'one', path: 'ni' }), "No file matches 'ni'")
   t.match(await text('search_code', { query: 'two' }), /Submodules were passed over: vendor.*\n.*sparse checkout/)
   t.match(await text('search_code', { query: 'x', path: 'vendor/lib', revision: 'HEAD' }), 'passed over: vendor')
