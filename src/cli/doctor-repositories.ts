@@ -57,16 +57,15 @@ export function* repositoryChecks(config: Config): Generator<Check> {
         mend: `Run the gateway as the owner, chown it to uid ${uid}, or serve it with --mode read.`,
         run: inRepository((repo) => ownership(repo, mode !== 'read' || settings.url !== undefined)),
       }
-      if (modeOffers(mode, 'local-write')) {
+      yield { subject: `hooks in ${name}`, mend: `Let uid ${uid} read them.`, run: inRepository(describeHooks) }
+      if (modeOffers(mode, 'local-write') && !config.http.accounts) {
         yield {
           subject: `commits in ${name}`,
           mend: "Set user.name and user.email in git, or pass --author 'Name <email>'.",
           run: inRepository((repo) => {
-            const hooks = describeHooks(repo)
-            if (config.http.accounts) return hooks
             const identity = repo.identity ?? config.settings.author
-            if (!identity) throw new Error(`there is no identity to commit with; ${hooks}`)
-            return `made as ${identity.name} <${identity.email}>; ${hooks}`
+            if (!identity) throw new Error('there is no identity to commit with')
+            return `made as ${identity.name} <${identity.email}>`
           }),
         }
       }

@@ -21,7 +21,7 @@ t.test('skipped hooks get one note, and doctor names them', async (t) => {
   const answer = await (await start(t, repo)).text('git_commit', { all: true, message: 'Two' })
   t.equal(answer.match(/Note: .*hook.*--hooks/g).length, 1)
   t.match(answer, 'On branch main: a.txt')
-  const { code, stdout } = await cli(['doctor', '--mode', 'local-write'], { cwd: repo.path })
+  const { code, stdout } = await cli(['doctor'], { cwd: repo.path })
   t.equal(code, 0)
   t.match(stdout, `these hooks are skipped without --hooks: ${names.join(', ')}`)
 })
