@@ -112,6 +112,16 @@ export async function treeChanges(repo: Repository, from: string, to: string): P
   return parseChanges(await listingOf(repo, 'diff-tree', RAW_LISTING, [from, to]))
 }
 
+/** The same for a tree that only `env` leads to, which no cache may learn of. */
+export async function trialChanges(
+  repo: Repository,
+  from: string,
+  to: string,
+  env: Record<string, string>,
+): Promise<FileDiff[]> {
+  return parseChanges(await repo.text('diff-tree', [...RAW_LISTING, from, to], { env }))
+}
+
 /** What each commit changed, against each of its parents. */
 export async function commitChanges(repo: Repository, commits: string[]): Promise<FileDiff[]> {
   if (commits.length === 0) return []

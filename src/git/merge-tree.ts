@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { withScratchFolder } from '../files/scratch.js'
+import { type FileDiff, trialChanges } from './diff.js'
+import { MERGE_STYLE } from './merge.js'
 import { splitFields, splitLines } from './process/records.js'
 import { gitFailure } from './process/run.js'
 import type { Repository } from './repository/repository.js'
@@ -19,7 +21,7 @@ export async function mergedTree(
   env?: Record<string, string>,
 ): Promise<TrialMerge> {
   const args = ['--write-tree', '-z', '--name-only', '--no-messages', ours, theirs]
-  const output = await repo.run('merge-tree', args, { env, okCodes: [1] })
+  const output = await repo.run('merge-tree', args, { env, overrides: MERGE_STYLE, okCodes: [1] })
   const [tree, ...paths] = splitFields(output.stdout)
   // Status 1 means a conflict only if a tree was printed.
   if (!tree) throw gitFailure('merge-tree', output)
@@ -31,23 +33,41 @@ export function tryMerge(repo: Repository, ours: string, theirs: string): Promis
   return inThrowAwayStore(repo, (env) => mergedTree(repo, ours, theirs, env))
 }
 
-/** What picking a commit onto another would give, with the files in which that differs from `compared`. */
+/** The files that merging would change on our side without a conflict. */
+export function cleanlyMerged(repo: Repository, ours: string, theirs: string): Promise<FileDiff[]> {
+  return inThrowAwayStore(repo, async (env) => {
+    const { tree, conflicts } = await mergedTree(repo, ours, theirs, env)
+    return (await trialChanges(repo, ours, tree, env)).filter(({ path }) => !conflicts.includes(path))
+  })
+}
+
+export interface TrialPick extends TrialMerge {
+  /** The files in which it differs from `compared`. */
+  differing: string[]
+  /** With `readsConflicts`, each file in conflict with its markers, as raw text. */
+  marked: Map<string, string>
+}
+
+/** What picking a commit onto another would give. */
 export function tryPick(
   repo: Repository,
   commit: string,
   onto: string,
-  compared: string,
-): Promise<TrialMerge & { differing: string[] }> {
+  { compared = onto, readsConflicts = false } = {},
+): Promise<TrialPick> {
   return inThrowAwayStore(repo, async (env) => {
     // Git 2.39 cannot be told a merge's base, so this side is made a child of it.
     const [tree, parent] = splitLines(await repo.text('rev-parse', [`${onto}^{tree}`, `${commit}^`]))
     const input = `tree ${tree}\nparent ${parent}\nauthor a <a> 1 +0000\ncommitter a <a> 1 +0000\n\n`
     const ours = (await repo.text('hash-object', ['-t', 'commit', '-w', '--stdin'], { env, input })).trim()
     const picked = await mergedTree(repo, ours, commit, env)
-    const names = await repo.text('diff-tree', ['-r', '-z', '--name-only', '--no-renames', picked.tree, compared], {
-      env,
-    })
-    return { ...picked, differing: splitFields(names) }
+    const differing = (await trialChanges(repo, picked.tree, compared, env)).map(({ path }) => path)
+    const marked = new Map<string, string>()
+    for (const path of readsConflicts ? picked.conflicts : []) {
+      const { bytes } = await repo.run('cat-file', ['blob', `${picked.tree}:${path}`], { env, okCodes: [128] })
+      marked.set(path, bytes.toString('latin1'))
+    }
+    return { ...picked, differing, marked }
   })
 }
 

@@ -1,7 +1,9 @@
-import { isTreeMode, touchesOf } from '../git/brought.js'
+import { isBlobMode, isNothing, isTreeMode, type Touch, touchesOf } from '../git/brought.js'
 import { findObject } from '../git/caches/resolver.js'
+import { type Resolved, resolutionsIn } from '../git/conflict-text.js'
 import { type Commit, listCommits } from '../git/log.js'
 import { tryMerge, tryPick } from '../git/merge-tree.js'
+import { readBlobBytes } from '../git/objects.js'
 import type { Repository } from '../git/repository/repository.js'
 
 /** Each costs a trial merge. */
@@ -20,8 +22,8 @@ export async function keptIn(repo: Repository, commits: Commit[], range: string[
     repo,
     [...commits, ...others].map(({ id }) => id),
   )
-  const filesOf = ({ id }: Commit): string[] =>
-    (touches.get(id) ?? []).filter(({ mode }) => !isTreeMode(mode)).map(({ path }) => path)
+  const touchesIn = ({ id }: Commit): Touch[] => (touches.get(id) ?? []).filter(({ mode }) => !isTreeMode(mode))
+  const filesOf = (commit: Commit): string[] => touchesIn(commit).map(({ path }) => path)
   const kept = new Map<string, string>()
   for (const commit of commits.filter((one) => parentsOf(one).length === 1)) {
     const files = new Set(filesOf(commit))
@@ -36,8 +38,8 @@ export async function keptIn(repo: Repository, commits: Commit[], range: string[
           ]
     for (const other of new Set([...twins.slice(0, MOST_CANDIDATES), ...near])) {
       if (
-        !(await holdsChange(repo, other.id, commit)) &&
-        !(twins.includes(other) && (await resolves(repo, other, commit, filesOf(other))))
+        !(await holdsChange(repo, other.id, commit.id)) &&
+        !(twins.includes(other) && (await resolves(repo, other, commit, touchesIn(other), touchesIn(commit))))
       )
         continue
       kept.set(commit.id, other.id)
@@ -48,17 +50,47 @@ export async function keptIn(repo: Repository, commits: Commit[], range: string[
 }
 
 /** Picking the commit onto the holder would change nothing. Equal lines elsewhere in a file do not pass for it. */
-async function holdsChange(repo: Repository, holder: string, commit: Commit): Promise<boolean> {
-  const { clean, differing } = await tryPick(repo, commit.id, holder, holder)
+async function holdsChange(repo: Repository, holder: string, commit: string): Promise<boolean> {
+  const { clean, differing } = await tryPick(repo, commit, holder)
   return clean && differing.length === 0
 }
 
-/** The twin is the commit, picked onto another parent through a conflict that was resolved by changing those files. */
-async function resolves(repo: Repository, twin: Commit, commit: Commit, changed: string[]): Promise<boolean> {
+/** The twin is the commit, picked onto another parent through conflicts whose resolutions keep what it changed. */
+async function resolves(
+  repo: Repository,
+  twin: Commit,
+  commit: Commit,
+  changed: Touch[],
+  own: Touch[],
+): Promise<boolean> {
   const [parent, second] = parentsOf(twin)
   if (!parent || second) return false
-  const { conflicts, differing } = await tryPick(repo, commit.id, parent, twin.id)
-  return conflicts.some((path) => changed.includes(path)) && differing.every((path) => conflicts.includes(path))
+  const { conflicts, differing, marked } = await tryPick(repo, commit.id, parent, {
+    compared: twin.id,
+    readsConflicts: true,
+  })
+  if (conflicts.length === 0 || differing.some((path) => !conflicts.includes(path))) return false
+  for (const [path, text] of marked) {
+    const result = changed.find((touch) => touch.path === path)
+    if (!result) return false
+    // A conflict without markers, as in a binary, keeps the change only by taking the commit's side.
+    if (own.some((touch) => touch.id === result.id && (touch.path === path || !isNothing(touch.id)))) continue
+    const resolved =
+      isBlobMode(result.mode) && resolutionsIn(text, (await readBlobBytes(repo, result.id)).toString('latin1'))
+    if (!resolved || resolved.length === 0 || !keepsTheirs(resolved)) return false
+  }
+  return true
+}
+
+const wordsOf = (text: string): string[] => text.match(/[\w\x80-\xff]+|\S/g) ?? []
+
+/** No resolution is just the other side, and together they have every word that the commit brought into the conflicts. */
+function keepsTheirs(resolved: Resolved[]): boolean {
+  const kept = new Set(resolved.flatMap(({ resolution }) => wordsOf(resolution)))
+  return resolved.every(({ ours, base, theirs, resolution }) => {
+    const old = new Set(wordsOf(base))
+    return resolution !== ours && wordsOf(theirs).every((word) => old.has(word) || kept.has(word))
+  })
 }
 
 /** A merge that git would make again from its parents holds no work, as after the host's "Update branch". */

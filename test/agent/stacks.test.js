@@ -83,6 +83,25 @@ t.test('work that only looks alike is kept', async (t) => {
   t.equal(repo.git('diff', '--name-only', 'main'), 'mine.txt')
 })
 
+t.test('a commit that the branch below has dropped stays above, and one that it has folded in does not', async (t) => {
+  for (const [reset, wanted] of [
+    ['--hard', ['Part B', 'Top']],
+    ['--soft', ['Top']],
+  ]) {
+    const repo = create()
+    repo.git('switch', '--quiet', '-c', 'below')
+    for (const part of ['A', 'B']) repo.commit(`Part ${part}`, { [part]: `${part}\n` }, EARLIER)
+    repo.git('switch', '--quiet', '-c', 'top')
+    repo.commit('Top', { top: 'top\n' })
+    repo.git('switch', '--quiet', 'below')
+    repo.git('reset', '--quiet', reset, 'HEAD~')
+    repo.write({ A: 'amended\n' }).git('commit', '--quiet', '--all', '--amend', '--message=Reworded')
+    repo.git('switch', '--quiet', 'top')
+    await text(repo, 'git_rebase', { onto: 'below' })
+    t.strictSame([subjects(repo, 'below..'), repo.read('A'), repo.read('B')], [wanted, 'amended\n', 'B\n'], reset)
+  }
+})
+
 t.test('upstream says where the own commits begin, as for git rebase --onto', async (t) => {
   for (const steps of [
     undefined,

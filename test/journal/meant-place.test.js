@@ -60,10 +60,10 @@ t.test('a caller who has made a worktree and names none is asked which one it me
 })
 
 t.test('either name of a staged rename commits both', async (t) => {
-  for (const paths of [['b.txt'], ['a.txt']]) {
+  for (const [paths, edits] of [[['b.txt']], [['a.txt']], [['b.txt'], { 'b.txt': 'edited since\n' }]]) {
     const repo = create().write({ 'other.txt': 'other\n' })
     repo.git('mv', 'a.txt', 'b.txt')
-    repo.git('add', 'other.txt')
+    repo.write(edits ?? {}).git('add', 'other.txt')
     await text(repo, 'git_commit', { paths, message: 'Move' })
     t.strictSame([repo.git('ls-tree', '--name-only', 'HEAD'), repo.git('status', '--short')], ['b.txt', 'A  other.txt'])
   }
@@ -120,6 +120,25 @@ t.test('a rebase does not drop what a merge commit changed by itself', async (t)
     repo.tryGit('merge', 'main')
     const merge = repo.commit('Merge', inMerge)
     t.match(await error(repo, 'git_rebase', { onto: 'main' }), refusal)
+    t.equal(repo.git('rev-parse', 'topic'), merge)
+  }
+})
+
+t.test('a rebase does not bring back what a merge commit left out', async (t) => {
+  for (const [inMerge, lost] of [
+    [{ 'a.txt': 'one\n' }, 'a.txt'],
+    [{ 'side.txt': null }, 'side.txt'],
+  ]) {
+    const repo = create({ 'a.txt': 'one\n' })
+    repo.git('branch', 'topic')
+    repo.git('branch', 'side')
+    repo.commit('Main', { 'main.txt': 'main\n' })
+    repo.git('checkout', '--quiet', 'side')
+    repo.commit('Side', { 'a.txt': 'one\nunwanted\n', 'side.txt': 'side\n' })
+    repo.git('checkout', '--quiet', 'topic')
+    repo.git('merge', '--no-ff', '--no-commit', 'side')
+    const merge = repo.commit('Merge', inMerge)
+    t.match(await error(repo, 'git_rebase', { onto: 'main' }), `changes of its own in ${lost},`)
     t.equal(repo.git('rev-parse', 'topic'), merge)
   }
 })

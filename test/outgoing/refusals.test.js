@@ -146,7 +146,7 @@ const CODE = 'read\n1\n2\n3\n4\n5\n6\n7\ndelete\nend\n'
 const GUARDED_CODE = CODE.replace('delete\n', 'delete\nguard\n')
 
 /** The agent's pushed branch, on which a person has added a guard. `onMain` is a later commit of the remote's main. */
-async function joinedByPerson(onMain) {
+async function joinedByPerson(onMain, theirs = GUARDED_CODE) {
   const world = setUp({ 'code.txt': CODE })
   const { repo, person } = world
   repo.commit('Mine', { 'mine.txt': 'x\n' })
@@ -155,7 +155,7 @@ async function joinedByPerson(onMain) {
   person.git('push', '--quiet')
   person.git('fetch', '--quiet')
   person.git('checkout', '--quiet', 'agent/work')
-  person.commit('Guard', { 'code.txt': GUARDED_CODE })
+  person.commit('Guard', { 'code.txt': theirs })
   person.git('push', '--quiet')
   repo.git('pull', '--quiet', '--ff-only')
   return world
@@ -194,6 +194,22 @@ t.test("another's change counts as kept after any honest rewrite, and not for th
     .write({ 'code.txt': CODE.replace('read\n', 'read\nguard\n') })
     .git('commit', '--quiet', '--all', '--amend', '--no-edit')
   t.match(await refused({ force_with_lease: true }), "someone else's work")
+})
+
+t.test("a conflict is no way to drop another's change", async (t) => {
+  const onMain = CODE.replace('delete\n', 'delete\nlog\n')
+  const theirs = `header\n${GUARDED_CODE}`
+  for (const [loss, resolution] of Object.entries({
+    'in the conflict': `header\n${onMain}`,
+    'for other words': `header\n${onMain.replace('log', 'log more')}`,
+    'beside the conflict': onMain.replace('log', 'guard\nlog'),
+  })) {
+    const { repo, refused } = await joinedByPerson({ 'code.txt': onMain }, theirs)
+    repo.tryGit('rebase', 'origin/main')
+    repo.write({ 'code.txt': resolution }).git('add', '.')
+    repo.git('-c', 'core.editor=true', 'rebase', '--continue')
+    t.match(await refused({ force_with_lease: true }), "someone else's work", loss)
+  }
 })
 
 t.test('a squashed branch is deleted though its commits overwrite each other', async (t) => {

@@ -57,6 +57,7 @@ export async function planContent(context: WriteContext, wanted: Staged): Promis
     ...named,
     build: async (candidate) =>
       withOnly(
+        repo,
         await named.build(candidate),
         wanted.map((path) => pathspecOf(repo, path)),
       ),
@@ -129,14 +130,16 @@ async function planHunks(context: WriteContext, patch: Patch): Promise<Content> 
 }
 
 /** An index that holds HEAD and what `candidate` has staged for these pathspecs, or `candidate` if that is all it has. */
-async function withOnly(candidate: Repository, pathspecs: string[]): Promise<Repository> {
+async function withOnly(repo: Repository, candidate: Repository, pathspecs: string[]): Promise<Repository> {
   const head = await headOrEmptyTree(candidate)
   const all = await stagedChanges(candidate, head)
   const named = new Set(pathspecs)
   if (all.every(({ path }) => named.has(literal(path)))) return candidate
   const matched = new Set((await stagedChanges(candidate, head, '--no-renames', pathspecs)).map(({ path }) => path))
   // Either name of a staged rename stands for both. Half of it would commit a copy, or lose the file.
-  for (const { status, path, oldPath } of await stagedChanges(candidate, head, '--find-renames'))
+  // An edit since `git mv` can make the two too unlike, so the index as it was counts too.
+  const renames = await Promise.all([repo, candidate].map((index) => stagedChanges(index, head, '--find-renames')))
+  for (const { status, path, oldPath } of renames.flat())
     if (status === 'R' && (matched.has(path) || matched.has(oldPath))) matched.add(path).add(oldPath)
   const chosen = all.filter(({ path }) => matched.has(path))
   if (chosen.length === all.length) return candidate

@@ -1,12 +1,11 @@
 import { GatewayError } from '../../errors.js'
-import { type FileDiff, treeChanges } from '../../git/diff.js'
-import { type Commit, listCommits } from '../../git/log.js'
+import { resolutionsIn } from '../../git/conflict-text.js'
+import { commitChanges, type FileDiff, treeChanges } from '../../git/diff.js'
+import { type Commit, listCommitIds, listCommits } from '../../git/log.js'
 import { mergedTree } from '../../git/merge-tree.js'
 import { readBlobBytes } from '../../git/objects.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { listSome } from '../../output/text.js'
-
-const CONFLICT = /^<{7,} .*\n[\s\S]*?^>{7,} .*(?:\n|$)/m
 
 /** A rebase drops merge commits, and with them whatever they changed beyond merging. This refuses to lose that. */
 export async function requireFlattenable(
@@ -15,13 +14,15 @@ export async function requireFlattenable(
   onto: string,
   outside: string[],
 ): Promise<void> {
-  const merges = await listCommits(repo, { revisions: ['--merges', head, ...[onto, ...outside].map((id) => `^${id}`)] })
+  const range = [head, ...[onto, ...outside].map((id) => `^${id}`)]
+  const merges = await listCommits(repo, { revisions: ['--merges', ...range] })
   if (merges.length === 0) return
-  // Nothing is lost of a file that the new base has just as the branch has it.
-  const differing = new Set((await treeChanges(repo, onto, head)).map(({ path }) => path))
+  // Nothing is lost of a file that the new base has just as the branch has it, unless a replayed commit changes it.
+  const replayed = await commitChanges(repo, await listCommitIds(repo, { revisions: ['--no-merges', ...range] }))
+  const atRisk = new Set([...(await treeChanges(repo, onto, head)), ...replayed].map(({ path }) => path))
   for (const merge of merges) {
     const { own, resolved } = await contentOf(repo, merge)
-    const lost = own.filter((path) => differing.has(path))
+    const lost = own.filter((path) => atRisk.has(path))
     if (lost.length > 0)
       throw new GatewayError(
         'would_lose_work',
@@ -61,13 +62,5 @@ async function keepsTheRest(repo: Repository, { status, oldId, id, oldMode, mode
   const [marked = '', result = ''] = await Promise.all(
     [oldId, id].map(async (blob) => (await readBlobBytes(repo, blob)).toString('latin1')),
   )
-  const [start = '', ...parts] = marked.split(CONFLICT)
-  const end = parts.pop()
-  if (end === undefined) return true
-  let at = result.startsWith(start) ? start.length : -1
-  for (const part of parts) {
-    const found = at < 0 ? -1 : result.indexOf(part, at)
-    at = found < 0 ? -1 : found + part.length
-  }
-  return at >= 0 && result.slice(at).endsWith(end)
+  return resolutionsIn(marked, result) !== undefined
 }

@@ -1,6 +1,7 @@
 import { commitChanges, type FileDiff, treeChanges } from '../../git/diff.js'
 import { type Commit, listCommitIds, listCommits } from '../../git/log.js'
 import { forkPoint } from '../../git/merge-base.js'
+import { tryPick } from '../../git/merge-tree.js'
 import { listRefs, type Ref } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { mergedTips } from '../reading/merged.js'
@@ -41,9 +42,7 @@ export async function landedCommits(repo: Repository, branch: Unreplayed, onto: 
   const tips = [...merged.keys()]
   for (const carrier of carriers) {
     const names = refs.filter(({ id }) => id === carrier).map(({ name }) => name)
-    const { twins, formerTip } = await amendedIn(repo, own, head, carrier, names.slice(0, MOST_CARRIERS))
-    for (const { id } of twins) landed.add(id)
-    if (formerTip) tips.push(formerTip)
+    for (const { id } of await amendedIn(repo, own, head, carrier, names.slice(0, MOST_CARRIERS))) landed.add(id)
   }
   if (tips.length > 0) for (const id of await listCommitIds(repo, { revisions: [...tips, `^${onto}`] })) landed.add(id)
   return all.filter(({ id, parents }) => landed.has(id) && !parents.includes(' '))
@@ -71,7 +70,7 @@ const hasSameOrigin = (one: Commit, other: Commit): boolean =>
   one.authorEmail === other.authorEmail && one.authorDate === other.authorDate
 
 /**
- * The commits of which `carrier` has the later form. Its reflog proves that it once held them, up to `formerTip`.
+ * The commits of which `carrier` has the later form. Its reflog proves that it once held them.
  * Without that proof, the two must agree in author, time and subject, and the carrier's must be newer.
  */
 async function amendedIn(
@@ -80,7 +79,7 @@ async function amendedIn(
   head: string,
   carrier: string,
   names: string[],
-): Promise<{ twins: Commit[]; formerTip?: string }> {
+): Promise<Commit[]> {
   const theirs = await listCommits(repo, { revisions: ['--no-merges', carrier, `^${head}`], maxCount: MOST_SEARCHED })
   const alike = (commit: Commit): Commit[] =>
     theirs.filter((other) => hasSameOrigin(commit, other) || commit.subject === other.subject)
@@ -95,11 +94,41 @@ async function amendedIn(
   for (const name of own.some((commit) => alike(commit).length > 0) ? names : []) {
     const formerTip = await forkPoint(repo, name, head)
     const held = new Set(formerTip && (await listCommitIds(repo, { revisions: [formerTip, `^${carrier}`] })))
+    const former = own.filter(({ id }) => held.has(id))
+    const amended = await withCounterpart(repo, former, theirs)
     // A branch that was only reset has not taken them over.
-    for (const commit of own.filter(({ id }) => held.has(id)))
-      if (await sharesFiles(repo, commit, alike(commit))) return { twins, formerTip }
+    if (amended.length > 0) return [...twins, ...(await withFolded(repo, former, amended, carrier))]
   }
-  return { twins }
+  return twins
+}
+
+/** Each of `theirs` stands for one commit only, since several can be made in the same second. */
+async function withCounterpart(repo: Repository, former: Commit[], theirs: Commit[]): Promise<Commit[]> {
+  const counterparts = new Map<Commit, Commit>()
+  for (const isAlike of [(one: Commit, other: Commit): boolean => one.subject === other.subject, hasSameOrigin]) {
+    for (const commit of former) {
+      for (const other of theirs
+        .filter((one) => isAlike(commit, one))
+        .slice(-MOST_CARRIERS)
+        .reverse()) {
+        const isTaken = counterparts.has(commit) || [...counterparts.values()].includes(other)
+        if (!isTaken && (await sharesFiles(repo, commit, [other]))) counterparts.set(commit, other)
+      }
+    }
+  }
+  return [...counterparts.keys()]
+}
+
+/** Adds those that were folded into the amended ones. One that the branch below has dropped exists only above now. */
+async function withFolded(repo: Repository, former: Commit[], amended: Commit[], carrier: string): Promise<Commit[]> {
+  const later: Commit[] = []
+  for (const commit of former.toReversed().filter(({ parents }) => !parents.includes(' '))) {
+    const picked = amended.includes(commit) ? undefined : await tryPick(repo, commit.id, carrier)
+    // A conflict is to be expected where a later commit, which has landed, changed the same files again.
+    if (!picked || (picked.clean ? picked.differing.length === 0 : await sharesFiles(repo, commit, later)))
+      later.push(commit)
+  }
+  return later
 }
 
 async function sharesFiles(repo: Repository, commit: Commit, others: Commit[]): Promise<boolean> {
