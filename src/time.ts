@@ -5,8 +5,8 @@ export interface Moment {
   end?: number
   /** Set for `A..B`, which names its own end. */
   isRange?: true
-  /** Set for the name of a weekday, which could also mean next week's. */
-  isWeekday?: true
+  /** Set for a time that could also mean another day's, week's or year's. */
+  recurs?: 'daily' | 'weekly' | 'yearly'
   /** Set for a date without a time of day, which begins a window at its midnight and ends one here. */
   lastSecond?: number
   resolvedFrom: string

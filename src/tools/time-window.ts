@@ -14,7 +14,12 @@ export interface ResolvedTime extends Moment {
 }
 
 export const REFLOG_DEPTH = 20_000
-const WEEK_MS = 7 * DAY_MS
+/** In days. An end that would make the window longer than `longest` was more likely given the wrong way round. */
+const PERIODS = {
+  daily: { days: 1, longest: 0.5 },
+  weekly: { days: 7, longest: 7 },
+  yearly: { days: 365, longest: 183 },
+}
 
 /** Any time argument, those that only the repository can answer included. */
 export async function resolveTime(repo: Repository | undefined, expression: string): Promise<ResolvedTime> {
@@ -57,11 +62,21 @@ export async function resolveBounds(
   from: ResolvedTime | undefined
   to: ResolvedTime | undefined
 }> {
-  const from = since === undefined ? undefined : await resolveTime(repo, since)
+  let from = since === undefined ? undefined : await resolveTime(repo, since)
   let to = until === undefined ? undefined : await resolveTime(repo, until)
+  const again = (expression: string | undefined, days: number): Moment =>
+    parseTime(`${expression}`, new Date(Date.now() + days * DAY_MS)) as Moment
+  // At one in the night, since 11pm means yesterday's.
+  if (from?.recurs === 'daily' && 1000 * from.start > Date.now()) {
+    from = again(since, -1)
+    if (to?.recurs === 'daily' && again(until, -1).start >= from.start) to = again(until, -1)
+  }
   // On a Wednesday, Monday until Friday means the Friday that is still to come.
-  if (from?.isWeekday && to?.isWeekday && from.start > endOf(to))
-    to = parseTime(`${until}`, new Date(Date.now() + WEEK_MS)) as Moment
+  if (from?.recurs && to?.recurs === from.recurs && from.start > endOf(to)) {
+    const { days, longest } = PERIODS[from.recurs]
+    const next = again(until, days)
+    if (1000 * (next.start - from.start) <= longest * DAY_MS) to = next
+  }
   // `since: yesterday` runs on to now, but `since: A..B` names its own end.
   const end = to ? endOf(to) : from?.isRange ? from.end : undefined
   const endsAsItBegins = from?.start === end && to !== undefined && to.start < (end ?? 0)

@@ -68,3 +68,19 @@ t.test('what is ambiguous says so, and every example in a message is understood'
   }
   await t.rejects(resolveBounds(undefined, '2020-01-02..2020-01-01', undefined), /reversed/)
 })
+
+t.test('a time that recurs is the one that the window needs', async (t) => {
+  const clock = (hours) => `${new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16)} UTC`
+  const date = (days) => `${new Date(Date.now() + days * 86_400_000).toUTCString().slice(5, 11)} UTC`
+  const hoursOf = async (...window) => {
+    const { since = 0, until = Date.now() / 1000 } = await resolveBounds(undefined, window[0], window[1])
+    return [since, until].map((time) => Math.round(time / 3600 - Date.now() / 3_600_000) + 0)
+  }
+  for (const back of [2, 12, 22]) t.strictSame(await hoursOf(clock(-back)), [-back, 0])
+  for (const back of [3, 9, 15, 21]) t.strictSame(await hoursOf(clock(-back), clock(2 - back)), [-back, 2 - back])
+  for (const ahead of [3, 20]) {
+    const [since, until] = await hoursOf(date(-3), date(ahead))
+    t.equal(Math.round((until - since) / 24), ahead + 4)
+  }
+  await t.rejects(resolveBounds(undefined, date(-1), date(-3)), /reversed/)
+})

@@ -22,10 +22,11 @@ export function parseCalendar(expression: string, now: Date): Moment | undefined
   const today = wallClock(now, zone)
   const clock = CLOCK.exec(text)
   if (clock) {
-    const days = parseDays(text.replace(CLOCK, '').trim() || 'today', today)
+    const day = text.replace(CLOCK, '').trim()
+    const days = parseDays(day || 'today', today)
     const time = timeOfDay(clock)
     if (!days || time === undefined || days.next - days.first > 24 * HOUR_MS) return undefined
-    return { start: secondsAt(days.first + time, zone), ...originOf(days) }
+    return { start: secondsAt(days.first + time, zone), ...originOf(days), ...(day === '' && { recurs: 'daily' }) }
   }
   const period = (first: number, next: number): { start: number; end: number } => {
     const start = secondsAt(first, zone)
@@ -45,8 +46,9 @@ export function parseCalendar(expression: string, now: Date): Moment | undefined
   return { start: secondsAt(days.first, zone), lastSecond: secondsAt(days.next, zone) - 1, ...originOf(days) }
 }
 
-function originOf({ kind }: Days): Pick<Moment, 'resolvedFrom' | 'confidence' | 'isWeekday'> {
-  if (kind === 'weekday') return { resolvedFrom: 'colloquial', confidence: 0.9, isWeekday: true }
+function originOf({ kind }: Days): Pick<Moment, 'resolvedFrom' | 'confidence' | 'recurs'> {
+  if (kind === 'weekday') return { resolvedFrom: 'colloquial', confidence: 0.9, recurs: 'weekly' }
+  if (kind === 'recent date') return { resolvedFrom: 'colloquial', confidence: 1, recurs: 'yearly' }
   return { resolvedFrom: kind === 'date' ? 'iso_absolute' : 'colloquial', confidence: 1 }
 }
 
