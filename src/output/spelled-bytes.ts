@@ -20,24 +20,24 @@ export function spellBytes(bytes: string): string {
 
 /** A line of a UTF-16 file as git cuts it, which leaves half of the newline on one side. */
 export function spellWideLine(bytes: string, order: 'le' | 'be'): string {
-  // What a program would also read as plain text stays so.
-  if (/[ -~]{4}/.test(bytes)) return spellBytes(bytes)
   const whole = bytes.length % 2 === 0 ? bytes : order === 'le' ? bytes.replace(/^\0/, '') : bytes.replace(/\0$/, '')
   if (whole.length % 2 === 1) return spellBytes(bytes)
   const buffer = Buffer.from(whole, 'latin1')
-  return (order === 'le' ? buffer : buffer.swap16())
+  const wide = (order === 'le' ? buffer : buffer.swap16())
     .toString('utf16le')
     .replace(/^\ufeff/, '')
     .toWellFormed()
     .replace(CONTROL, spell)
+  // A program may read the same bytes as plain text, so both readings are shown.
+  return /[ -~]{4}/.test(bytes) ? `${spellBytes(bytes)} <as UTF-16: ${wide}>` : wide
 }
 
 export type ContentKind = 'text' | 'le' | 'be' | 'binary'
 
 /** A stray NUL makes no binary of a script. */
 export function kindOfContent(bytes: string): ContentKind {
-  if (bytes.startsWith('\xff\xfe') || /^(?:[\t-~]\0){8}/.test(bytes)) return 'le'
-  if (bytes.startsWith('\xfe\xff') || /^(?:\0[\t-~]){8}/.test(bytes)) return 'be'
+  if (bytes.startsWith('\xff\xfe') || /^(?:[\t-~]\0){4}/.test(bytes)) return 'le'
+  if (bytes.startsWith('\xfe\xff') || /^(?:\0[\t-~]){4}/.test(bytes)) return 'be'
   const sample = bytes.slice(0, SAMPLE)
   const odd = sample.length - sample.replace(CONTROL, '').length
   return odd > Math.max(2, sample.length / 20) && !bytes.startsWith('#') ? 'binary' : 'text'

@@ -130,11 +130,9 @@ async function* contentOf(
   }
   const rows = (bytes: string, as: 'added' | 'removed'): PatchRow[] =>
     linesOf(bytes).map((text) => spell({ kind: as, text }))
-  yield [
-    { kind: 'hunk', text: '@@ -1 +1 @@' },
-    ...(oldKind === 'binary' ? [] : rows(old, 'removed')),
-    ...rows(now, 'added'),
-  ]
+  const [removed, added] = [oldKind === 'binary' ? [] : rows(old, 'removed'), rows(now, 'added')]
+  const range = ({ length }: PatchRow[]): string => `${Math.min(1, length)},${length}`
+  yield [{ kind: 'hunk', text: `@@ -${range(removed)} +${range(added)} @@` }, ...removed, ...added]
 }
 
 const linesOf = (bytes: string): string[] => (bytes === '' ? [] : bytes.replace(/\n$/, '').split('\n'))
