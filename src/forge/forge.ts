@@ -19,6 +19,8 @@ export interface Issue {
 export interface PullRequest extends Issue {
   /** In epoch milliseconds. */
   openedAt: number
+  /** When it was merged or closed. NaN while it is open, or if the host does not say. */
+  endedAt: number
   isDraft: boolean
   branch: string
   /** The id of the project that holds its branch, when that is a fork. It is 0 once the fork is gone. */

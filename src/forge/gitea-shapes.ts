@@ -13,6 +13,7 @@ export const Pull = Type.Object({
   state: Type.Enum(['open', 'closed']),
   labels: maybe(Type.Array(Label)),
   created_at: Text,
+  closed_at: maybe(Text),
   comments: Whole,
   draft: maybe(Flag),
   mergeable: Flag,

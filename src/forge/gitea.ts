@@ -356,6 +356,7 @@ function toPull(pull: shape.Pull): Pull {
     state: pull.merged ? 'merged' : pull.state,
     labels: (pull.labels ?? []).map(({ name }) => name),
     openedAt: Date.parse(pull.created_at),
+    endedAt: Date.parse(pull.closed_at ?? ''),
     commentCount: pull.comments,
     isDraft,
     branch: head.label,

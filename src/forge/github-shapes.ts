@@ -21,6 +21,7 @@ export const Pull = Type.Object({
   labels: maybe(Type.Array(Label)),
   assignees: maybe(Type.Array(Login)),
   created_at: maybe(Text),
+  closed_at: maybe(Text),
   comments: maybe(Whole),
   review_comments: maybe(Whole),
   draft: maybe(Flag),

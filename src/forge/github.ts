@@ -349,6 +349,7 @@ function toPull(raw: shape.Pull): Pull {
     labels: (raw.labels ?? []).map(({ name }) => name),
     state: merged_at ? 'merged' : raw.state,
     openedAt: Date.parse(raw.created_at ?? ''),
+    endedAt: Date.parse(raw.closed_at ?? ''),
     isDraft: raw.draft === true,
     branch: head.ref,
     forkId: head.repo?.id === base.repo?.id ? undefined : (head.repo?.id ?? 0),

@@ -30,6 +30,8 @@ export const Issue = Type.Object({
 export const MergeRequest = Type.Object({
   ...Issue.properties,
   created_at: maybe(Text),
+  closed_at: maybe(Text),
+  merged_at: maybe(Text),
   assignees: maybe(Type.Array(User)),
   reviewers: maybe(Type.Array(User)),
   user_notes_count: maybe(Whole),

@@ -368,6 +368,7 @@ function toPull(raw: shape.MergeRequest): Pull {
     ...toIssue(raw),
     title: raw.title.replace(DRAFT_PREFIX, ''),
     openedAt: Date.parse(raw.created_at ?? ''),
+    endedAt: Date.parse(raw.merged_at ?? raw.closed_at ?? ''),
     isDraft: raw.draft,
     branch: raw.source_branch,
     forkId: raw.source_project_id === raw.target_project_id ? undefined : (raw.source_project_id ?? 0),

@@ -19,6 +19,8 @@ const Sent = Type.Object({
   commits: Type.Optional(Type.Integer()),
   /** Those of them that are someone else's in rewritten form. */
   carried: Type.Optional(Names),
+  /** How many commits a forced push took off the ref. */
+  replaced: Type.Optional(Type.Integer()),
 })
 export type Sent = Static<typeof Sent>
 

@@ -36,7 +36,7 @@ const KnownPull = Type.Object({
   opened: Type.String(),
   /** The principal that opened it, or else its author on the host. */
   by: Type.String(),
-  /** When the gateway learnt that it had been closed or merged. */
+  /** When it was closed or merged, or else when the gateway learnt that. */
   ended: Type.Optional(Type.String()),
 })
 export type KnownPull = Static<typeof KnownPull>
@@ -69,10 +69,10 @@ export function noteRefusals(repo: Repository, refused: Omit<Refused, 'time' | '
 }
 
 /** Who opened a pull request stays as it was first noted. */
-export function notePull(repo: Repository, pull: Omit<KnownPull, 'ended'>): Promise<void> {
+export function notePull(repo: Repository, pull: KnownPull): Promise<void> {
   return knownPulls.update(repo, ({ all }) => {
     const known = all.find(({ number }) => number === pull.number)
-    const ended = pull.state === 'open' ? undefined : (known?.ended ?? new Date().toISOString())
+    const ended = pull.state === 'open' ? undefined : (known?.ended ?? pull.ended ?? new Date().toISOString())
     const now = { ...pull, by: known?.by ?? pull.by, ended }
     return { all: known ? all.map((one) => (one === known ? now : one)) : [...all, now].slice(-MOST_PULLS) }
   })

@@ -1,6 +1,7 @@
 import { GatewayError, messageOf, systemErrorCode } from '../errors.js'
 import { trackingPrefix } from '../git/fetch.js'
 import { shortName } from '../git/refs.js'
+import { commitsBeyond } from '../git/rev-list.js'
 import type { Change } from '../journal/changes.js'
 import type { Operation } from '../journal/operation.js'
 import type { Sent } from '../journal/operation-log.js'
@@ -17,8 +18,10 @@ import { admitObjects } from './quarantine.js'
 export async function sentOf(updates: Update[], brought: Brought, context: GateContext): Promise<Sent[]> {
   const sent: Sent[] = []
   for (const update of updates) {
-    const { ref, before, after, commits } = update
+    const { ref, action, before, after, commits } = update
     const { carried } = await droppedBy(update, brought, context)
+    const isForced = action === 'replace' && before && after
+    const replaced = isForced ? (await commitsBeyond(brought.repo, [before], { commits: [after] })).length : 0
     sent.push({
       remote: brought.remote.name,
       ref,
@@ -26,6 +29,7 @@ export async function sentOf(updates: Update[], brought: Brought, context: GateC
       after,
       commits: commits.length,
       ...(carried.length > 0 && { carried }),
+      ...(replaced > 0 && { replaced }),
     })
   }
   return sent

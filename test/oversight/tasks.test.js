@@ -111,6 +111,31 @@ t.test('a task by plain git has its commits, pushes and refusals', async (t) => 
   await push('agent/dropped')
   await git('push', 'origin', ':agent/dropped')
   t.equal(await rowOf('agent/dropped'), 'sandbox Abandoned 1 commit, 1 file +1 −0')
+
+  sandbox.git('reset', '--quiet', '--hard', 'HEAD^')
+  for (const name of ['e', 'f']) sandbox.commit('Another job', { [name]: '\n' })
+  await push('agent/dropped')
+  sandbox.git('reset', '--quiet', '--hard', 'HEAD^')
+  await git('push', '--force', 'origin', 'HEAD:agent/dropped')
+  await push('outside')
+  t.equal(await stepsOf('agent/dropped'), 'Commit, Push, Push, Refused')
+  t.match(await admin.read(pageOf('agent/dropped')), 'by force, which took 1 commit off the branch')
+  t.equal(await rowOf('outside'), undefined)
+
+  sandbox.commit('On top', { g: '\n' })
+  await push('agent/above')
+  t.equal(await rowOf('agent/above'), 'sandbox Pushed 1 commit, 1 file +1 −0')
+})
+
+t.test('a task that starts from another branch holds only its own commits', async (t) => {
+  person.git('checkout', '--quiet', '-b', 'release')
+  person.commit('Not of the task', { 'release.txt': '1\n' })
+  person.git('push', '--quiet', 'origin', 'release')
+  person.git('checkout', '--quiet', 'main')
+  await whole('fetch')
+  const made = await ann.text('worktree_add', { repo_path: 'web', branch: 'backport', base_branch: 'origin/release' })
+  await commitFile(ann, { repo_path: /Path: (.*)/.exec(made)[1] }, 'fix.txt')
+  t.equal(await rowOf('backport'), 'ann In progress 1 commit, 1 file +1 −0')
 })
 
 t.test('a branch that only caught up is not merged, and the filters and grants hold', async (t) => {
@@ -124,7 +149,7 @@ t.test('a branch that only caught up is not merged, and the filters and grants h
   t.equal(await rowOf('idle'), 'ann In progress No commits')
   const branchesAt = async (path, visitor = admin) =>
     (await visitor.get(path)).text.match(/(?<=class="title"[^>]*>)[^<]+/g)
-  t.strictSame(await branchesAt('/tasks?principal=ann&since=yesterday'), ['idle', 'again', 'retry'])
+  t.strictSame(await branchesAt('/tasks?principal=ann&since=yesterday'), ['idle', 'backport', 'again', 'retry'])
   t.equal(await branchesAt('/tasks?until=2020-01-01'), null)
   const outsider = await Visitor.signedIn(gateway, 'outsider')
   t.equal(await branchesAt('/tasks', outsider), null)

@@ -15,7 +15,10 @@ const CAUSES: [RegExp, string][] = [
 export function plainFailure(text: string): { problem: string; detail?: string } {
   if (!/^(git [a-z-]+|remote|not a git repository): /m.test(text)) return { problem: text }
   const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1] ?? 'Git could not send it.'
-  const said = (text.match(/(?<=^remote: ).*\S/gm) ?? []).slice(0, 3).join(' ')
+  const said = (text.match(/(?<=^remote: ).*\S/gm) ?? [])
+    .slice(0, 3)
+    .map((line) => line.replace(/^error: /, ''))
+    .join(' ')
   const reason = said || /\[remote rejected\].*\((.+)\)/.exec(text)?.[1]
   return { problem: reason ? `${cause} It said: ${reason}` : cause, detail: text }
 }

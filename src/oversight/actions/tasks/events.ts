@@ -59,8 +59,12 @@ export async function tasksIn(repo: Repository): Promise<Task[]> {
     const branches = pull ? branchOfPull(pull.number, commit) : branchesAmong([ref, source])
     add(branches, { kind: 'approval', time, principal: requester.principal, approval })
   }
-  for (const refusal of refusals.read(repo).all)
-    add(branchesAmong([refusal.ref]), { kind: 'refusal', time: refusal.time, principal: refusal.principal, refusal })
+  for (const refusal of refusals.read(repo).all) {
+    const { rule, commit, ref, time, principal } = refusal
+    // A branch outside the grant is nobody's task, so the try counts for the branch that has its commit.
+    const own = rule === 'grant' && commit ? pushedAs.get(commit) : undefined
+    add(own ? [own] : branchesAmong([ref]), { kind: 'refusal', time, principal, refusal })
+  }
   for (const pull of pulls) add([pull.branch], pullEvent(pull))
   return [...byBranch].flatMap(([branch, events]) => taskOf(repo, branch, events) ?? [])
 }
@@ -70,12 +74,7 @@ export const pullEvent = (pull: KnownPull): TaskEvent => ({ kind: 'pull', time: 
 /** Undefined for a branch that only operators and upkeep have touched. */
 function taskOf(repo: Repository, branch: string, all: TaskEvent[]): Task | undefined {
   all.sort((a, b) => a.time.localeCompare(b.time))
-  const events = all.slice(
-    Math.max(
-      0,
-      all.findLastIndex((event) => beginsAnew(event, branch)),
-    ),
-  )
+  const events = all.slice(startOfLastJob(all, branch))
   const work = events.filter((event) =>
     event.kind === 'write' ? !/^(oversight|task):/.test(event.record.tool) : event.kind !== 'pull',
   )
@@ -85,8 +84,22 @@ function taskOf(repo: Repository, branch: string, all: TaskEvent[]): Task | unde
   return first && last && { repo, branch, events, principals, started: first.time, updated: last.time }
 }
 
-/** A name can be used again for another job. A branch that goes on from the remote's gets an upstream at once. */
-function beginsAnew(event: TaskEvent, branch: string): boolean {
+/** A name can be used again for another job. Plain git shows that only by making the remote's branch once more. */
+function startOfLastJob(events: TaskEvent[], branch: string): number {
+  const made = events.findLastIndex(
+    (event) => event.kind === 'push' && event.record.tool === 'git:push' && !event.sent.before,
+  )
+  const earlierEnd = events
+    .slice(0, Math.max(0, made))
+    .findLastIndex(({ kind }) => kind === 'push' || kind === 'merge' || kind === 'pull')
+  return Math.max(
+    earlierEnd + 1,
+    events.findLastIndex((event) => beginsAnew(event, branch)),
+  )
+}
+
+/** A branch that goes on from the remote's gets an upstream at once. */
+export function beginsAnew(event: TaskEvent, branch: string): boolean {
   if (event.kind !== 'write' || event.record.undoes || ofKind(event.record.changes, 'config').length > 0) return false
   return moveOf(event.record, branch)?.before === null
 }

@@ -29,7 +29,10 @@ export async function refreshPulls(context: ToolContext, repo: Repository, tasks
   for (const pull of answer) await rememberPull({ ...context, repo }, pull)
   const { all } = knownPulls.read(repo)
   for (const task of pushed) {
-    const pulls = all.filter(({ branch }) => branch === task.branch).map(pullEvent)
+    // One that had ended before belongs to an earlier job of the same name.
+    const pulls = all
+      .filter(({ branch, ended = task.started }) => branch === task.branch && ended >= task.started)
+      .map(pullEvent)
     task.events = [...task.events.filter(({ kind }) => kind !== 'pull'), ...pulls]
     task.events.sort((a, b) => a.time.localeCompare(b.time))
   }
@@ -37,8 +40,8 @@ export async function refreshPulls(context: ToolContext, repo: Repository, tasks
 
 async function askForge({ settings }: ToolContext, repo: Repository, tasks: Task[]): Promise<PullRequest[]> {
   const hosted = await openHosted(repo, settings.forge)
-  const known = tasks.flatMap((task) => eventsOf(task, 'pull').map(({ pull }) => pull))
   const branches = new Set(tasks.map(({ branch }) => branch))
+  const known = knownPulls.read(repo).all.filter(({ branch }) => branches.has(branch))
   // A stranger's fork can have a branch of the same name.
   const found = (await listOpen(hosted)).filter(({ number, branch, forkId }) =>
     forkId === undefined ? branches.has(branch) : known.some((pull) => pull.number === number),
@@ -51,7 +54,8 @@ async function askForge({ settings }: ToolContext, repo: Repository, tasks: Task
   const ended =
     only &&
     !another &&
-    known.length + found.length === 0 &&
+    found.length === 0 &&
+    tasks.every((task) => eventsOf(task, 'pull').length === 0) &&
     (await findEnded(hosted, { branch: only }, { most: MOST_ENDED }))
   return ended ? [ended] : found
 }

@@ -8,7 +8,7 @@ import { type Approval, stateOf } from '../../../journal/approvals.js'
 import { ORIGIN } from '../../../operations/managed/purged.js'
 import { freshestDefault } from '../../../operations/reading/comparison-base.js'
 import { defaultBranchOf, remoteDefaultRef } from '../../../operations/remotes/defaults.js'
-import { eventsOf, moveOf, type Task } from './events.js'
+import { beginsAnew, eventsOf, moveOf, type Task } from './events.js'
 
 /** The default branch, into which tasks are merged. */
 export interface Trunk {
@@ -54,7 +54,26 @@ export async function spanOf(task: Task, trunk: Trunk | undefined): Promise<Span
     return { ...places, tip, base: tip && from && (await mergeBase(repo, tip, from)) }
   }
   const tip = unsent ?? remote ?? (await kept(repo, lastTip(task)))
-  return { ...places, tip, base: tip && (await baseOf(task, tip, trunk)) }
+  if (!tip) return { ...places, tip, base: undefined }
+  let base = await baseOf(task, tip, trunk)
+  for (const other of await otherBases(task, tip, trunk))
+    if (other !== base && (base === emptyTree(repo) || (await isAncestor(repo, base, other)))) base = other
+  return { ...places, tip, base }
+}
+
+/** Where a task left a branch other than the default one, as in a stack or a backport. */
+async function otherBases(task: Task, tip: string, trunk: Trunk | undefined): Promise<string[]> {
+  const { repo, branch, events } = task
+  const name = eventsOf(task, 'pull').at(-1)?.pull.base
+  const id = name && name !== trunk?.name && (await findCommit(repo, `refs/remotes/${ORIGIN}/${name}`))
+  const bases = name && id ? [await baseOf(task, tip, { name, id })] : []
+  const first = events.find((event) => beginsAnew(event, branch)) ?? eventsOf(task, 'push')[0]
+  const sent = first?.kind === 'push' && !first.sent.before && first.sent.commits ? first.sent : undefined
+  const start = await kept(
+    repo,
+    first?.kind === 'write' ? moveOf(first.record, branch)?.after : sent && `${sent.after}~${sent.commits}`,
+  )
+  return start && (await isAncestor(repo, start, tip)) ? [...bases, start] : bases
 }
 
 const kept = async (repo: Repository, id: string | null | undefined): Promise<string | undefined> =>

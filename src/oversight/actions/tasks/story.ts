@@ -1,4 +1,5 @@
 import { existingObjects } from '../../../git/caches/resolver.js'
+import { mergeBase } from '../../../git/merge-base.js'
 import { ofKind } from '../../../journal/changes.js'
 import type { KnownPull, Refused } from '../../../journal/stories.js'
 import { listSome } from '../../../output/text.js'
@@ -12,19 +13,28 @@ import type { Standing } from './standing.js'
 const MOST_COMMITS = 250
 const MOST_ENTRIES = 500
 const MOST_EDITS = 50
+const MOST_REPLACED = 20
 
 export type StoryEntry = { time: string; by: string } & (
   | { kind: 'commit'; commit: CommitView; isReplaced: boolean; write?: WriteView }
   | { kind: 'edits'; count: number; files: string; writes: WriteView[] }
   | { kind: 'write' | 'merge'; write: WriteView }
-  | { kind: 'push'; write: WriteView; to: string; commits: number | undefined; isDeletion: boolean }
+  | {
+      kind: 'push'
+      write: WriteView
+      to: string
+      commits: number | undefined
+      replaced: number | undefined
+      isDeletion: boolean
+    }
   | { kind: 'refusal'; refusal: Refused; detail?: string | undefined }
   | { kind: 'request' | 'decision'; approval: ApprovalView }
   | { kind: 'pull' | 'pull ended'; pull: KnownPull }
 )
 
 /** What happened to a task, oldest first. */
-export async function storyOf({ task, commits: ids }: Standing): Promise<StoryEntry[]> {
+export async function storyOf(standing: Standing): Promise<StoryEntry[]> {
+  const { task, commits: ids } = standing
   const { repo, branch, events } = task
   const records = eventsOf(task, 'write').map(({ record }) => record)
   const undos = undosAmong(records.toReversed())
@@ -57,8 +67,10 @@ export async function storyOf({ task, commits: ids }: Standing): Promise<StoryEn
     const write = viewOfWrite(repo, record, undos.get(record.id))
     if (event.kind === 'merge') return [{ ...when, kind: 'merge', write }]
     if (event.kind === 'push') {
-      const { remote, commits, after } = event.sent
-      return [{ ...when, kind: 'push', write, to: `${remote}/${branch}`, commits, isDeletion: after === null }]
+      const { remote, commits, replaced, after } = event.sent
+      return [
+        { ...when, kind: 'push', write, to: `${remote}/${branch}`, commits, replaced, isDeletion: after === null },
+      ]
     }
     const move = moveOf(record, branch)
     const commit = move?.before && !record.undoes ? commits.get(move.after ?? '') : undefined
@@ -74,7 +86,9 @@ export async function storyOf({ task, commits: ids }: Standing): Promise<StoryEn
 
   const entries = events.flatMap(entriesOf)
   const untold = ids.flatMap((id) => (told.has(id) ? [] : (commits.get(id) ?? [])))
-  const story = withEditsJoined([...placed(untold, events), ...entries].sort((a, b) => a.time.localeCompare(b.time)))
+  const story = withEditsJoined(
+    [...placed(untold, await arrivalsOf(standing)), ...entries].sort((a, b) => a.time.localeCompare(b.time)),
+  )
   if (ids.length > MOST_COMMITS || story.length > MOST_ENTRIES)
     repo.context.note(
       'The story is long, so its beginning is left out. Activity has every write, and the diff covers all.',
@@ -82,13 +96,27 @@ export async function storyOf({ task, commits: ids }: Standing): Promise<StoryEn
   return story.slice(-MOST_ENTRIES)
 }
 
+/** When the gateway first saw each tip. One that a forced push has replaced stands for the part of it that is left. */
+async function arrivalsOf({ task, span, commits }: Standing): Promise<Map<string, number>> {
+  const tips = task.events.flatMap((event) => {
+    const id =
+      event.kind === 'push'
+        ? event.sent.after
+        : event.kind === 'approval'
+          ? event.approval.commit
+          : event.kind === 'refusal' && event.refusal.commit
+    return id ? { id, time: Date.parse(event.time) } : []
+  })
+  const gone = tips.map(({ id }) => id).filter((id) => !commits.includes(id))
+  const replaced = await existingObjects(task.repo, gone.slice(-MOST_REPLACED))
+  const arrivals = new Map<string, number>()
+  for (const { id, time } of tips.toReversed())
+    arrivals.set((span.tip && replaced.has(id) && (await mergeBase(task.repo, id, span.tip))) || id, time)
+  return arrivals
+}
+
 /** Commits that were made elsewhere, newest first. A sandbox's clock may be wrong, so none comes after its child or its push. */
-function placed(commits: CommitView[], events: TaskEvent[]): StoryEntry[] {
-  const arrivals = new Map<string | null, number>()
-  for (const event of events.toReversed()) {
-    const id = event.kind === 'push' ? event.sent.after : event.kind === 'approval' ? event.approval.commit : null
-    arrivals.set(event.kind === 'refusal' ? event.refusal.commit : id, Date.parse(event.time))
-  }
+function placed(commits: CommitView[], arrivals: Map<string, number>): StoryEntry[] {
   let latest = Date.now()
   const entries = commits.map((commit): StoryEntry => {
     // Git's times are whole seconds, and an agent does several things in one.
