@@ -60,9 +60,21 @@ export class GitHubIssues extends CommonIssues {
 }
 
 export class GiteaIssues extends CommonIssues {
+  /** Gitea's own index takes several words as one phrase, so each is asked for by itself, the longest first. */
   async list(words?: string): Promise<Issue[]> {
-    const query = { type: 'issues', state: words ? 'all' : 'open', q: words }
-    return (await this.api.all(this.path, IssueShape, { of: 'issues', query })).map(toIssue)
+    const each = [...new Set(words?.match(/\S+/g))].sort((a, b) => b.length - a.length)
+    const search = async (q: string | undefined): Promise<Issue[]> => {
+      const query = { type: 'issues', state: q ? 'all' : 'open', q }
+      return (await this.api.all(this.path, IssueShape, { of: 'issues', query })).map(toIssue)
+    }
+    let found = await search(each.shift())
+    for (const word of each) {
+      const holds = ({ title, body }: Issue): boolean => `${title}\n${body}`.toLowerCase().includes(word.toLowerCase())
+      // The others may have it in a comment.
+      const more = new Set(found.every(holds) ? [] : (await search(word)).map(({ number }) => number))
+      found = found.filter((issue) => holds(issue) || more.has(issue.number))
+    }
+    return found
   }
 
   /** This list has no pages. */

@@ -47,7 +47,8 @@ export async function pushRefs(
   if (refs.some(({ ref }) => !answers.has(ref)) || (output.code !== 0 && ![...answers.values()].some(isRefused)))
     throw gitFailure('push', { code: output.code, stderr })
   const messages = splitLines(stderr).flatMap((line) => /^remote: (.*\S)/.exec(line)?.[1] ?? [])
-  return { refs: answers, messages }
+  // Gitea frames a refusal with empty lines of this kind.
+  return { refs: answers, messages: messages.filter((line) => line !== 'error:') }
 }
 
 const isRefused = ({ kind }: RefAnswer): boolean => kind !== 'accepted'

@@ -100,8 +100,7 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
     return true
   }
   const known = (): string[] => tipsUnder('refs/').filter((id) => present.get(id) === 'commit')
-  const followed = home.settings.url && home.settings.branch && branchRef(home.settings.branch)
-  const trunkRefs = [...new Set([defaultRef, followed || undefined])].filter((ref) => ref !== undefined)
+  const trunkRefs = trunkRefsOf(home, defaultRef)
 
   await fetch(wanted.filter(({ force, ref }) => force && ref.startsWith('refs/heads/')).map(({ ref }) => ref))
   const named = wanted.flatMap(({ ref, after }) => (after && after !== refs.get(ref) ? after : []))
@@ -153,6 +152,11 @@ export async function workOutBrought(home: Repository, remote: Remote, shipment:
   }
 }
 
+function trunkRefsOf({ settings }: Repository, defaultRef: string | undefined): string[] {
+  const followed = settings.url && settings.branch && branchRef(settings.branch)
+  return [...new Set([defaultRef, followed || undefined])].filter((ref) => ref !== undefined)
+}
+
 /** What a client's push needs and its pack lacks. It leaves out whatever the remote's branches and tags reach. */
 export function unsentOf({ commits, objects }: Beyond, quarantine: Quarantine): string[] {
   return [...commits.keys(), ...objects].filter((id) => !quarantine.ids.has(id))
@@ -177,16 +181,20 @@ async function updateOf(
   return { ...wanted, action: after === null ? 'delete' : isForward ? 'push' : 'replace', before, commit, commits }
 }
 
-/** A merge on the host brings no object, since the host has them all. `isHere` says that its commits were fetched. */
+/**
+ * A merge on the host brings no object, since the host has them all. `tips` are those of its base and then of the
+ * default branch, if its commits were fetched.
+ */
 export async function broughtByMerge(
   repo: Repository,
   remote: string,
   merge: Pick<Update, 'ref' | 'before' | 'expected' | 'pull'> & { after: string },
-  isHere: boolean,
+  { defaultRef, tips }: { defaultRef: string; tips: string[] },
 ): Promise<Brought> {
   const { ref, before, after } = merge
-  const known = before && isHere ? [before] : []
-  const commits = isHere ? await commitsBeyond(repo, [after], { commits: known }) : []
+  const beyond = async (commits: string[]): Promise<string[]> =>
+    tips.length > 0 ? commitsBeyond(repo, [after], { commits }) : []
+  const commits = await beyond(tips.slice(0, 1))
   return {
     repo,
     remote: { name: remote, folders: [] },
@@ -194,12 +202,13 @@ export async function broughtByMerge(
     atomic: false,
     commits: new Map(),
     objects: new Set(),
-    touches: await touchesOf(repo, commits),
-    advertised: { refs: new Map(before ? [[ref, before]] : []), defaultRef: undefined },
-    known,
+    // What the default branch has already is only caught up with.
+    touches: await touchesOf(repo, tips.length > 1 ? await beyond(tips) : commits),
+    advertised: { refs: new Map(before ? [[ref, before]] : []), defaultRef },
+    known: tips,
     overtaken: [],
-    trunkRefs: [ref],
-    trunks: async () => known,
+    trunkRefs: trunkRefsOf(repo, defaultRef),
+    trunks: async () => tips,
   }
 }
 

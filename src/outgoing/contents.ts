@@ -40,14 +40,31 @@ async function readCommits(
   for (const [at, { problems, pointers }] of findings.entries()) {
     for (const kind of secretKinds(inCommits.get(ids[at] ?? '')))
       problems.push(`the message or a header: a secret (${kind})`)
-    for (const { path, oid } of pointers)
-      for (const find of await scanLfsContent(repo, oid, context.settings.maxFileBytes))
-        if (find.what === 'secret') problems.push(`${oneLine(path)}:${find.line}: a secret (${find.kind})`)
+    for (const { path, oid } of pointers) {
+      const earlier = touches.get(ids[at] ?? '')?.find((touch) => touch.path === path)?.earlier ?? []
+      for (const { line, kind } of await secretsAddedInLfs(repo, oid, earlier, context.settings.maxFileBytes))
+        problems.push(`${oneLine(path)}:${line}: a secret (${kind})`)
+    }
   }
   return new Map(ids.map((id, at) => [id, findings[at] as Findings]))
 }
 
 const secretKinds = (finds: Find[] = []): string[] => finds.flatMap((find) => (find.what === 'secret' ? find.kind : []))
+
+/** What the file held before is not added. `earlier` are its blobs of then, which may be pointers too. */
+async function secretsAddedInLfs(
+  repo: Repository,
+  oid: string,
+  earlier: string[],
+  maxFileBytes: number,
+): Promise<(Find & { what: 'secret' })[]> {
+  const secrets = (await scanLfsContent(repo, oid, maxFileBytes)).filter((find) => find.what === 'secret')
+  const known = new Set<string>()
+  for (const find of [...(await scanObjects(repo, secrets.length > 0 ? earlier : [])).values()].flat())
+    for (const { text } of find.what === 'pointer' ? await scanLfsContent(repo, find.text, maxFileBytes) : [find])
+      known.add(text)
+  return secrets.filter(({ text }) => !known.has(text))
+}
 
 /** Content that is not here is on the LFS server already. Only a binary that git would not take either is passed over. */
 async function scanLfsContent(repo: Repository, oid: string, maxFileBytes: number): Promise<Find[]> {

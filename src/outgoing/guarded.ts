@@ -1,6 +1,7 @@
 import { isTreeMode, type Touch, touchesOf } from '../git/brought.js'
 import { treeChanges } from '../git/diff.js'
 import { mergeBase } from '../git/merge-base.js'
+import { cleanlyMerged } from '../git/merge-tree.js'
 import { shortName } from '../git/refs.js'
 import { commitsBeyond } from '../git/rev-list.js'
 import { emptyTree } from '../git/revisions.js'
@@ -8,6 +9,9 @@ import type { Approval } from '../journal/approvals.js'
 import { listSome } from '../output/text.js'
 import { guardsBranch, guardsPath } from './approval-rules.js'
 import type { Brought, Update } from './brought.js'
+
+/** Each costs a trial merge. */
+const MOST_REBASED = 20
 
 type Version = Pick<Touch, 'path' | 'mode' | 'id'>
 
@@ -26,14 +30,20 @@ export async function examine(
   if (!commit || (reasons.length === 0 && !rules?.paths)) return { reasons, bases: [] }
   const forks = await forksOf(brought, commit)
   const old = action === 'merge' ? null : before
-  if (!rules?.paths) return { reasons, bases: [...new Set([old ?? [], forks].flat())] }
+  // A merge is shown as all that its base lacks.
+  const shown = action === 'merge' ? forks.slice(0, 1) : forks
+  if (!rules?.paths) return { reasons, bases: [...new Set([old ?? [], shown].flat())] }
 
   const { unseen, takenBack } = await unseenAtTip(brought, commit, old, forks)
   // A file that was taken back is no different from the old tip's, so only a diff from the default branch shows it.
-  const bases = [...new Set((takenBack ? [forks, old ?? []] : [old ?? [], forks]).flat())]
+  const bases = [...new Set((takenBack ? [shown, old ?? []] : [old ?? [], shown]).flat())]
   const approved = action === 'merge' ? new Set() : await approvedAmong(brought, unseen, earlier, forks)
-  const atTip = unseen.filter((version) => !approved.has(keyOf(version))).map(({ path }) => path)
-  const touched = new Set((await touchedOnTheWay(update, brought)).map(({ path }) => path))
+  const caughtUp = await caughtUpVersions(brought, old && unseen.length > 0 ? [old] : [], forks)
+  const atTip = unseen
+    .filter((version) => ![approved, caughtUp].some((seen) => seen.has(keyOf(version))))
+    .map(({ path }) => path)
+  const onTheWay = (await touchedOnTheWay(update, brought, forks)).filter((version) => !caughtUp.has(keyOf(version)))
+  const touched = new Set(onTheWay.map(({ path }) => path))
   const inherited = atTip.filter((path) => !touched.has(path))
   if (touched.size > 0) reasons.push(`It touches approval.paths: ${listSome([...touched])}.`)
   if (inherited.length > 0)
@@ -100,15 +110,32 @@ async function approvedAmong(
   return new Set(current.flatMap(({ guarded = [] }) => guarded))
 }
 
+/** What git makes of guarded files by itself, when it merges the default branch into each of these commits. */
+async function caughtUpVersions({ repo }: Brought, commits: string[], forks: string[]): Promise<Set<string>> {
+  const versions = new Set<string>()
+  for (const commit of commits) {
+    for (const fork of forks) {
+      if (!(await mergeBase(repo, commit, fork))) continue
+      for (const version of await cleanlyMerged(repo, fork, commit)) versions.add(keyOf(version))
+    }
+  }
+  return versions
+}
+
 /** What the brought commits change of guarded files, apart from what a rebase only repeats of the commits that it replaces. */
 async function touchedOnTheWay(
   { action, before, commit, commits }: Update,
-  { repo, touches }: Brought,
+  brought: Brought,
+  forks: string[],
 ): Promise<Version[]> {
+  const { repo, touches } = brought
   const isGuarded = ({ path, mode }: Touch): boolean => !isTreeMode(mode) && guardsPath(repo.settings.approval, path)
   const touched = commits.flatMap((id) => touches.get(id) ?? []).filter(isGuarded)
   if (touched.length === 0 || action !== 'replace' || !before || !commit) return touched
   const replaced = await touchesOf(repo, await commitsBeyond(repo, [before], { commits: [commit] }))
   const repeated = new Set([...replaced.values()].flat().map(keyOf))
-  return touched.filter((version) => !repeated.has(keyOf(version)))
+  const fresh = touched.filter((version) => !repeated.has(keyOf(version)))
+  const sources = [...replaced].filter(([, own]) => fresh.length > 0 && own.some(isGuarded)).map(([id]) => id)
+  const caughtUp = await caughtUpVersions(brought, sources.slice(0, MOST_REBASED), forks)
+  return fresh.filter((version) => !caughtUp.has(keyOf(version)))
 }

@@ -20,9 +20,9 @@ export const pushedKey = (remote: string, ref: string): OwnerKey => `pushed/${re
 const isShared = (repo: Repository): boolean => repo.context.host.user === undefined
 
 /** Everyone pushes to the default branch and to a guarded one, whoever made it. */
-function canBeOwned({ repo, trunkRefs }: Brought, { ref, action }: Update): boolean {
+function canBeOwned({ repo, trunkRefs }: Brought, { ref }: Update): boolean {
   const isCommon = trunkRefs.includes(ref) || guardsBranch(repo.settings.approval, ref)
-  return isShared(repo) && ref.startsWith('refs/heads/') && action !== 'merge' && !isCommon
+  return isShared(repo) && ref.startsWith('refs/heads/') && !isCommon
 }
 
 /** A branch on the remote belongs to the principal that pushed it there, until it is released. */
@@ -41,7 +41,7 @@ export async function owner(
   if (!holder || holder.released || holder.principal === caller.principal) return undefined
   if (before === null ? !(await findBranch(repo, shortName(ref))) : await isMadeAnew(brought, ref, before, holder))
     return undefined
-  const text = `${nameOnRemote(brought, update)} is someone else's work: it belongs to the principal '${holder.principal}'. Push to a branch of your own, or have an operator release this one.`
+  const text = `${nameOnRemote(brought, update)} is someone else's work: it belongs to the principal '${holder.principal}'. Use a branch of your own, or have an operator release this one.`
   return { code: 'not_owner', text }
 }
 

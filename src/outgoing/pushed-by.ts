@@ -18,7 +18,7 @@ export function pushesOf({ sent, pushes = [], changes, status }: OperationRecord
   )
 }
 
-/** The commits that a principal's own pushes put on a ref, as far as the operation log goes back, and `keeping` lacks them. */
+/** The commits that a principal's own pushes and merges put on a ref, as far as the operation log goes back, and `keeping` lacks them. */
 export async function pushedBy(
   repo: Repository,
   principal: string,
@@ -28,8 +28,14 @@ export async function pushedBy(
 ): Promise<Commit[]> {
   const runs: { before: string | null; after: string }[] = []
   const carried = new Set<string>()
-  for (const record of readOperations(repo)) {
-    for (const sent of pushesOf(record)) {
+  const records = [...readOperations(repo)]
+  const tips = new Set(
+    records.flatMap((record) => (record.principal === principal ? pushesOf(record) : [])).map(({ after }) => after),
+  )
+  for (const record of records) {
+    // To have the host merge what one has pushed is as good as to push the result.
+    const moves: Sent[] = record.merged && tips.has(record.merged.head) ? [record.merged] : pushesOf(record)
+    for (const sent of moves) {
       for (const id of sent.carried ?? []) carried.add(id)
       if (record.principal !== principal || sent.remote !== remote || sent.ref !== ref || sent.after === null) continue
       const later = runs.at(-1)

@@ -21,6 +21,7 @@ import type { GateContext } from './context.js'
 import { type Fate, judge, type Verdict } from './gate.js'
 import { hasMoved } from './history.js'
 import type { Refusal } from './refusal.js'
+import { discardUploads } from './uploads.js'
 
 export interface Sending {
   fates: Fate[]
@@ -67,6 +68,7 @@ export async function planSending(
       brought = await workOutBrought(repo, remote, shipment)
       verdicts = await judge(brought, context, resumed)
       await recordRefusals(context, name, verdicts)
+      await discardUploads(brought, verdicts, context)
       requireAny({ fates: verdicts.filter((verdict) => verdict.kind !== 'cleared'), messages: [] }, verdicts.length)
     },
     async apply(operation) {

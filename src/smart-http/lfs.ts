@@ -60,9 +60,13 @@ export function answerBatch(
   base: string,
   authorization: string | undefined,
 ): void {
-  const { exchange, settings } = visit
+  const { exchange, settings, door, name } = visit
   requireLfs(visit)
   const answers = objects.map(({ oid, size }) => {
+    // Git-lfs retries a failed download for over half a minute, unless its next batch says that there is nothing.
+    const message = operation === 'download' && door.absentContent.get(`${name} ${oid}`)
+    door.absentContent.delete(`${name} ${oid}`)
+    if (message) return { oid, size, error: { code: 404, message } }
     if (operation === 'upload' && size > settings.maxPushBytes)
       return {
         oid,
@@ -98,7 +102,9 @@ export async function download(visit: Visit, oid: string, size: number): Promise
     } catch (error) {
       if (!(error instanceof GatewayError) || error.code !== 'git_failed') throw error
       const reason = /Smudge error: (.*)/.exec(error.message)?.[1] ?? error.message
-      throw new GatewayError('not_found', `The host did not give the LFS object ${oid}: ${withoutCredentials(reason)}`)
+      const message = `The host did not give the LFS object ${oid}: ${withoutCredentials(reason)}`
+      if (reason.includes('[404]')) door.absentContent.set(`${visit.name} ${oid}`, message)
+      throw new GatewayError('not_found', message)
     } finally {
       storage.remove()
     }

@@ -1,4 +1,5 @@
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
+import { LRUCache } from 'lru-cache'
 import { type ErrorCode, GatewayError } from '../errors.js'
 import { historyCache } from '../files/cache-size.js'
 import { Admission } from '../gateway/admission.js'
@@ -136,6 +137,7 @@ export async function serveGit(
     places,
     stopping,
     cache: new AnswerCache(historyCache(tools.cacheDir), tools.maxCacheBytes),
+    absentContent: new LRUCache({ max: 1000, ttl: 30_000 }),
     onCache: (result) => packs.inc({ result }),
     awaiting: metrics.gauge('plain_git_awaiting_approval', 'Pushes that are held open until a person decides'),
     onStale: () => stale.inc(),

@@ -1,3 +1,4 @@
+import type { LRUCache } from 'lru-cache'
 import { GatewayError } from '../errors.js'
 import type { Admission } from '../gateway/admission.js'
 import type { Client } from '../gateway/call.js'
@@ -19,6 +20,8 @@ export interface Door {
   gateway: Gateway
   views: Views
   cache: AnswerCache
+  /** Why the host did not give an LFS object just now, by repository and id. */
+  absentContent: LRUCache<string, string>
   /** The places of the gits that make and take packs, so that clones hold up no tool call. */
   places: Admission
   stopping: AbortSignal

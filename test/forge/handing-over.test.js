@@ -46,6 +46,29 @@ t.test('the next pull request of a stack may follow the one below into its base'
   t.match(await agent.text('open_pull_request', { number, base: 'main' }), /^Updated .* into main/)
 })
 
+t.test("a merge into a principal's branch is that principal's to make, and counts as its own work", async (t) => {
+  const lower = await openFor(agent, 'agent/lower')
+  const merge = ({ number, head }) => ({ number, expected_head: head, method: 'squash' })
+  const theirs = await openFor(lead, 'theirs', { base: 'agent/lower' })
+  t.match(await lead.error('merge_pull_request', merge(theirs)), "belongs to the principal 'agent'")
+  t.equal(host.repo.git('rev-parse', 'agent/lower'), lower.head)
+
+  await agent.text('merge_pull_request', merge(await openFor(agent, 'agent/upper', { base: 'agent/lower' })))
+  await agent.text('git_fetch', { repo_path: lower.repo_path })
+  await agent.text('git_push', { repo_path: lower.repo_path, force_with_lease: true })
+  t.equal(host.repo.git('rev-parse', 'agent/lower'), lower.head)
+})
+
+t.test('a pull request that only catches a branch up with main does not wait', async (t) => {
+  await openFor(lead, 'behind')
+  const person = host.repo.clone()
+  const head = person.commit('Change CI', { 'ci.yml': 'changed on main\n' })
+  host.repo.git('fetch', '--quiet', person.path, 'main:main')
+  const opened = await lead.text('open_pull_request', { branch: 'main', base: 'behind', title: 'Catch up' })
+  await lead.text('merge_pull_request', { number: Number(/#(\d+)/.exec(opened)[1]), expected_head: head })
+  t.equal(host.repo.git('show', 'behind:ci.yml'), 'changed on main')
+})
+
 t.test('an idle branch is taken over with its worktree, its work and its pull request', async (t) => {
   const pulls = {
     kept: await openFor(agent, 'agent/kept'),

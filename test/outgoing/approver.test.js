@@ -82,6 +82,29 @@ t.test('an approved branch catches up, is rebased and is built on without waitin
   t.equal(tip('agent/above'), above)
 })
 
+t.test('so does one whose approved edit git merges with an edit of main in the same file', async (t) => {
+  const path = '.github/workflows/shared.yml'
+  const lines = (first, last) => ({ [path]: `${first}\n${'same\n'.repeat(5)}${last}\n` })
+  await onMain(lines('first', 'last'))
+  for (const how of ['merge', 'rebase']) {
+    const name = `agent/by-${how}`
+    const last = repo.git('show', `main:${path}`).split('\n').at(-1)
+    branch(name, lines('draft', last))
+    branch(name, lines(how, last), { from: name })
+    await approve(await request(agent, name))
+    await onMain(lines('first', `after ${how}`))
+    on(name, () => repo.git('-c', 'core.editor=true', how, '--quiet', 'main'))
+    await push(name, { force_with_lease: true })
+    t.equal(host.bare.git('show', `${name}:${path}`), lines(how, `after ${how}`)[path].trim())
+    await onMain(lines('first', `again after ${how}`))
+    on(name, () => {
+      repo.git('merge', '--quiet', '--no-commit', 'main')
+      repo.commit('Merge', lines('slipped in', `again after ${how}`))
+    })
+    t.match(await agent.error('git_push', { repo_path: 'api', branch: name }), 'approval_pending')
+  }
+})
+
 t.test('what appears on the way to a guarded branch is named and shown', async (t) => {
   branch('release/1', { 'export.csv': 'name,salary\n', 'd.txt': 'kept\nfor a moment\n' })
   branch('release/1', { 'export.csv': null, 'd.txt': 'kept\n' }, { from: 'release/1' })
@@ -105,6 +128,7 @@ t.test('no text is cut, masked or passed off as binary', async (t) => {
     'nul.sh': '# a \0 here\nrm -rf x\n',
     'padded.sh': Buffer.concat([picture, Buffer.from('\nreboot --now\n')]),
     'picture.png': picture,
+    'unmarked.ps1': Buffer.from('Write 你好世界你好世界你好世界\n', 'utf16le'),
     'wide.ps1': Buffer.from('\ufeffRemove-Item größe\r\nexit\r\n', 'utf16le'),
   })
   const id = await request(agent, 'release/2')
@@ -112,6 +136,7 @@ t.test('no text is cut, masked or passed off as binary', async (t) => {
   t.equal(textOf(files['long.sh']).join(''), long)
   t.strictSame([textOf(files['nul.sh']), files['nul.sh'].additions], [['# a <00> here', 'rm -rf x'], 2])
   t.strictSame(textOf(files['wide.ps1']).slice(0, 2), ['Remove-Item größe\r', 'exit\r'])
+  t.match(textOf(files['unmarked.ps1'])[0], /^W<00>r.* <as UTF-16: Write 你好世界你好世界你好世界>$/)
   t.strictSame(textOf(files['padded.sh']), ['reboot --now'])
   const blob = repo.git('rev-parse', `${commit}:picture.png`)
   t.strictSame(files['picture.png'].facts, ['new file', `binary, ${picture.length} bytes, blob ${blob}`])

@@ -100,6 +100,10 @@ t.test('an agent goes from a clone URL to a deleted branch, behind nginx and acr
       () => false,
     ),
   )
+  const merged = box.head
+  box.commit('Too late')
+  t.match((await box.ask('push', 'origin', 'agent/work')).stderr, `remote: warning: The pull request #${number} of`)
+  await box.must('push', '--force', 'origin', `${merged}:agent/work`)
   await box.must('push', 'origin', ':agent/work')
   t.equal(tip('agent/work'), '')
   for (const replica of replicas) t.ok(replica.audit().some(({ tool }) => tool?.startsWith('git:')))
@@ -130,6 +134,31 @@ t.test('LFS content is checked too, and what the host lacks is not served', asyn
     ...nginx.options,
   })
   t.strictSame([answer.status, /did not give/.test(await answer.text())], [404, true])
+  const uploads = join(config.folder, 'data/repositories/acme+api/.git/mcp-gateway/lfs-uploads/objects')
+  t.notOk(existsSync(join(uploads, oid.slice(0, 2), oid.slice(2, 4), oid)), 'a refused push leaves no upload')
+
+  const asking = await Sandbox.clone(
+    `${replicas[0].url.replace('//', `//x:${config.tokens.agent}@`)}/git/acme/api.git`,
+    [],
+    env,
+  )
+  const input = box.git('show', 'HEAD:notes.bin')
+  const smudge = await run('sh', ['-c', 'echo "$0" | git lfs smudge', input], {
+    cwd: asking.path,
+    env: cleanEnvironment(HOME),
+  })
+  t.match(smudge.stderr, /\[404\] The host did not give/, 'the next batch tells the client, which then stops trying')
+})
+
+t.test('an LFS file that holds a secret already can be edited', async (t) => {
+  const person = await Sandbox.clone(gitea.url.replace('//', `//x:${gitea.token}@`), [], { ...env, ...gitea.env })
+  await person.write({ 'old.bin': `${GITHUB_TOKEN}\n` }).must('add', '--all')
+  await person.must('commit', '--message=Old')
+  await person.must('push', 'origin', 'HEAD:main')
+  const box = await Sandbox.clone(await urlOf(), [], env)
+  await box.write({ 'old.bin': `${GITHUB_TOKEN}\nharmless\n` }).must('commit', '--all', '--message=Edit')
+  await box.must('push', 'origin', 'HEAD:agent/edit')
+  t.equal(tip('agent/edit'), box.head)
 })
 
 const direct = `${replicas[0].url}/git/acme/lib.git`

@@ -51,11 +51,14 @@ export async function planMerge(
       const rules = repo.settings.approval
       // Only a person's view needs the commits here.
       const isFetched = Boolean(rules?.paths) || guardsBranch(rules, ref)
-      if (isFetched) await requireCommits(hosted, pull, [tip])
+      const { defaultBranch } = await forge.project()
+      const tips = new Map(isFetched ? [[base, tip]] : [])
+      const trunk = isFetched && base !== defaultBranch && (await forge.branchTip(defaultBranch))
+      if (trunk) tips.set(defaultBranch, trunk)
+      if (isFetched) await requireCommits(hosted, pull, tips)
       const merge = { ref, before: tip, after: head, expected: resumed?.tip, pull: { number, title, url, method } }
-      const [verdict] = (await judge(await broughtByMerge(repo, remote, merge, isFetched), context, resumed)) as [
-        Verdict,
-      ]
+      const host = { defaultRef: branchRef(defaultBranch), tips: [...tips.values()] }
+      const [verdict] = (await judge(await broughtByMerge(repo, remote, merge, host), context, resumed)) as [Verdict]
       if (verdict.kind !== 'cleared') throw new PushRefused({ fates: [verdict], messages: [] })
       cleared = verdict
     },
@@ -118,7 +121,7 @@ async function sendMerge(hosted: Hosted, pull: PullRequest, merge: Merge, tip: s
 /** The host makes the account that opened a pull request the author of its squash, and a local user is that account. */
 async function creditsOf(hosted: Hosted, pull: PullRequest, tip: string): Promise<string[]> {
   const { repo, forge } = hosted
-  await requireCommits(hosted, pull, [tip])
+  await requireCommits(hosted, pull, new Map([[pull.base, tip]]))
   const commits = await listCommits(repo, { revisions: ['--no-merges', '--reverse', pull.head, `^${tip}`] })
   const isOwn = repo.context.host.user && (await forge.roleIn(pull)) === 'author'
   return coAuthorTrailers(commits, isOwn ? repo.identity?.email : undefined)

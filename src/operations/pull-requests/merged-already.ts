@@ -2,8 +2,10 @@ import { GatewayError } from '../../errors.js'
 import type { PullRequest } from '../../forge/forge.js'
 import type { ForgeSettings } from '../../forge/settings.js'
 import { isAncestor } from '../../git/merge.js'
+import { shortName } from '../../git/refs.js'
 import { Repository } from '../../git/repository/repository.js'
 import { findCommit } from '../../git/revisions.js'
+import type { Update } from '../../outgoing/brought.js'
 import { findEnded, findOpen, getPullRequest } from './find.js'
 import { openHosted } from './hosted.js'
 import { sourcesOf } from './source.js'
@@ -13,7 +15,22 @@ const MOST_LOOKED_AT = 50
 /** A silent API must not hold up the answer to a push. */
 const PATIENCE_SECONDS = 3
 
-export interface PushedBranch {
+/** A warning for a push that has come too late for its pull request. */
+export async function warningIfMerged(
+  repo: Repository,
+  fallback: ForgeSettings | undefined,
+  remote: string,
+  { ref, before, commit }: Update,
+): Promise<string | undefined> {
+  if (!commit || !ref.startsWith('refs/heads/')) return undefined
+  const pull = await mergedAlready(repo, fallback, { remote, branch: shortName(ref), commit, isNew: before === null })
+  return (
+    pull &&
+    `The pull request #${pull.number} of '${shortName(ref)}' is merged already, so ${pull.base} does not get what was pushed now.`
+  )
+}
+
+interface PushedBranch {
   remote: string
   branch: string
   commit: string
@@ -21,8 +38,8 @@ export interface PushedBranch {
   isNew: boolean
 }
 
-/** The merged pull request that a push has come too late for. The push has happened, so a failure gives none. */
-export async function mergedAlready(
+/** The push has happened, so a failure gives none. */
+async function mergedAlready(
   repo: Repository,
   fallback: ForgeSettings | undefined,
   { remote, branch, commit, isNew }: PushedBranch,

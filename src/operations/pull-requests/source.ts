@@ -15,8 +15,8 @@ export interface PushedSource extends Source {
 export async function sourcesOf(hosted: Hosted, branch: string): Promise<[PushedSource, ...PushedSource[]]> {
   const { repo, settings } = hosted
   const own = { branch, remote: hosted.remote, holder: hosted.forge }
-  const remote = repo.settings.url ? undefined : await pushRemoteOf(repo, branch)
-  if (!remote || !remoteNames(repo).includes(remote)) return [own]
+  const remote = await pushRemoteOf(repo, branch)
+  if (!remote || !remoteNames(repo).includes(remote) || (repo.settings.url && remote === hosted.remote)) return [own]
   const configured = repo.config.get(`remote.${remote}.pushurl`) ?? repo.config.get(`remote.${remote}.url`) ?? ''
   const url = [configured, ...(await remoteUrls(repo, remote, 'push'))].find((one) => isOnHost(settings.apiUrl, one))
   const other = url && (await openProject(settings, url, repo.context))

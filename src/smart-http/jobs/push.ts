@@ -2,6 +2,7 @@ import { type ErrorCode, GatewayError, type NextStep } from '../../errors.js'
 import { listQuarantined } from '../../git/quarantined.js'
 import { readApproval, stateOf } from '../../journal/approvals.js'
 import { ORIGIN } from '../../operations/managed/purged.js'
+import { warningIfMerged } from '../../operations/pull-requests/merged-already.js'
 import { describeState } from '../../outgoing/approval-text.js'
 import type { Wanted } from '../../outgoing/brought.js'
 import type { Fate } from '../../outgoing/gate.js'
@@ -10,6 +11,9 @@ import { defineJob } from '../../tools/job.js'
 
 /** How many times the limit on a push's bytes its objects may hold once they are inflated. */
 export const INFLATION = 16
+
+/** Of the refs of one push, for a pull request that is merged already. Each costs requests to the host. */
+const MOST_LOOKED_UP = 5
 
 const WAYS_OUT: Partial<Record<NextStep, string>> = {
   'catch-up': "Fetch, rebase onto the remote's branch, and push again.",
@@ -56,6 +60,9 @@ export const pushForClient = defineJob({
         refusal: { rule, code, text: redact(wayOut ? `${text} ${wayOut}` : text), approval: approval?.id },
       }
     }
+    const sent = fates.filter(({ kind }) => kind === 'sent').slice(0, MOST_LOOKED_UP)
+    const warnings = await Promise.all(sent.map(({ update }) => warningIfMerged(repo, settings.forge, ORIGIN, update)))
+    messages.push(...warnings.flatMap((warning) => (warning ? `warning: ${warning}` : [])))
     return { reports: fates.map(reportOf), messages: messages.map(redact) }
   },
 })

@@ -3,12 +3,11 @@ import { countCommits } from '../../git/log.js'
 import { shortName } from '../../git/refs.js'
 import type { Repository } from '../../git/repository/repository.js'
 import { describeCommit } from '../../operations/committing/sequence.js'
-import { mergedAlready } from '../../operations/pull-requests/merged-already.js'
+import { warningIfMerged } from '../../operations/pull-requests/merged-already.js'
 import { planPush } from '../../operations/remotes/push.js'
 import type { Update } from '../../outgoing/brought.js'
 import { count } from '../../output/text.js'
 import { worded } from '../../writes/plan.js'
-import type { ToolContext } from '../context.js'
 import { defineTool } from '../define.js'
 import { optionalFlag, optionalNonEmpty, optionalText, RemoteName, RepoPath } from '../schemas.js'
 import { whatMatters } from './remote-messages.js'
@@ -35,7 +34,8 @@ export const gitPush = defineTool({
       if (fate.kind === 'unchanged') return remote === 'origin' ? UP_TO_DATE : `${UP_TO_DATE} on ${remote}`
       const { update, summary } = fate
       const name = shortName(update.ref)
-      if (!request.tag) await noteIfMerged(context, remote, update)
+      const warning = await warningIfMerged(context.repo, context.settings.forge, remote, update)
+      if (warning) context.note(warning, 'restack')
       return [
         ...whatMatters(messages, context.has('open_pull_request')).map((line) => `remote: ${line}`),
         `To ${urls.join(', ')}`,
@@ -63,18 +63,4 @@ async function describe(
     return commits.length > 0 ? `Pushed ${sent} to ${there}.` : `${await moved()}, which ${remote} had already.`
   const dropped = count(await countCommits(repo, { revisions: [`${before}`, `^${commit}`] }), 'commit')
   return `${commits.length > 0 ? `Pushed ${sent} to ${there}, in place of` : `${await moved()}, which drops`} ${dropped}. ${kept}`
-}
-
-async function noteIfMerged(
-  { repo, settings, note }: ToolContext,
-  remote: string,
-  { ref, before, commit }: Update,
-): Promise<void> {
-  const pushed = commit && { remote, branch: shortName(ref), commit, isNew: before === null }
-  const pull = pushed && (await mergedAlready(repo, settings.forge, pushed))
-  if (pull)
-    note(
-      `This branch's pull request #${pull.number} is merged already, so ${pull.base} does not get what was pushed now.`,
-      'restack',
-    )
 }

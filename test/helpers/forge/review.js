@@ -15,7 +15,6 @@ export async function openFor(client, branch, { path = `${branch.replace('/', '-
   return { repo_path, number: Number(number), head }
 }
 
-/** Issues, reviews, waiting and ownership, the same on every host. It goes on where `playScenario` ends. */
 /** After a push Gitea checks the pull request again, and may say that it can be merged before that has begun. */
 export function squash(client, number, expected_head) {
   return until(async () => {
@@ -25,6 +24,7 @@ export function squash(client, number, expected_head) {
   })
 }
 
+/** Issues, reviews, waiting and ownership, the same on every host. It goes on where `playScenario` ends. */
 export async function playReview(t, host, { agent, lead }) {
   const read = (number, more) => agent.text('read_pull_request', { number, ...more })
   // Hosts take in a push in the background.
@@ -47,6 +47,8 @@ export async function playReview(t, host, { agent, lead }) {
     t.match(await agent.text('read_issue'), /^2 open issues in acme\/.*:\n#\d+ .*\n#\d+ .*$/)
     const found = await until(async () => /^1 matching.*\n.*/.exec(await agent.text('read_issue', { query: 'loops' })))
     t.match(found[0], `\n#${number} Retries never end (open, by stranger. Labels: bug)`)
+    t.match(await agent.text('read_issue', { query: 'loops retries' }), /^1 matching issue/)
+    t.match(await agent.text('read_issue', { query: 'loops unrelated' }), /^There are no matching/)
     const text = await agent.text('read_issue', { number })
     t.match(text, /Labels: bug\nState: open, by stranger \(cannot push\)\n/)
     t.match(text, '  > It loops.\n  > State: closed\n  > <REDACTED:GH_TOKEN>\n')
@@ -182,7 +184,7 @@ export async function playReview(t, host, { agent, lead }) {
       ['agent <agent@example.com>', 'Pair <pair@example.com>'],
     )
     const late = await commitAndPush(repo_path, [{ action: 'write', path: 'late.txt', content: 'late\n' }])
-    t.match(late, `Note: This branch's pull request #${number} is merged already, so release does not get`)
+    t.match(late, `Note: The pull request #${number} of 'agent/list' is merged already, so release does not get`)
     t.notMatch(late, 'remote:')
     const pushMore = (path) => commitAndPush(repo_path, [{ action: 'write', path, content: 'more\n' }])
     const [, port] = /#(\d+)/.exec(await agent.text('open_pull_request', { repo_path, base: 'main', title: 'Port' }))
