@@ -18,7 +18,7 @@ export function pushesOf({ sent, pushes = [], changes, status }: OperationRecord
   )
 }
 
-/** The commits that a principal's own pushes and merges put on a ref, as far as the operation log goes back, and `keeping` lacks them. */
+/** What a principal's pushes and merges put on a ref and `keeping` lacks, as far as the operation log goes back. */
 export async function pushedBy(
   repo: Repository,
   principal: string,

@@ -9,7 +9,7 @@ import { findingsOf } from './contents.js'
 import type { GateContext } from './context.js'
 import type { Verdict } from './gate.js'
 
-/** Deletes the LFS content that a client uploaded for refused refs, unless a waiting push needs it. The next push uploads it again. */
+/** Deletes the LFS content that a client uploaded for refused refs, unless a waiting push needs it. */
 export async function discardUploads(brought: Brought, verdicts: Verdict[], context: GateContext): Promise<void> {
   const { repo } = context
   const storage = lfsUploads(repo.layout.commonDir)

@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { GitHubStandIn } from '../helpers/forge/github.js'
 import { openFor } from '../helpers/forge/review.js'
-import { startOn, teamOn } from '../helpers/forge/scenario.js'
+import { pushBranch, startOn, teamOn } from '../helpers/forge/scenario.js'
+import { TestRepository } from '../helpers/repository.js'
 
 const host = await GitHubStandIn.start(t)
 const team = teamOn(host, { approval: { paths: ['ci.yml'], branches: ['main'] } })
@@ -67,6 +69,15 @@ t.test('a pull request that only catches a branch up with main does not wait', a
   const opened = await lead.text('open_pull_request', { branch: 'main', base: 'behind', title: 'Catch up' })
   await lead.text('merge_pull_request', { number: Number(/#(\d+)/.exec(opened)[1]), expected_head: head })
   t.equal(host.repo.git('show', 'behind:ci.yml'), 'changed on main')
+})
+
+t.test('a managed clone that pushes to a fork opens its pull requests from there', async (t) => {
+  const clone = new TestRepository(join(gateway.config.folder, 'data/repositories/api'))
+  clone.git('remote', 'add', 'fork', host.fork().replace('://', `://x-access-token:${host.token}@`))
+  clone.git('config', 'remote.pushDefault', 'fork')
+  const repo_path = await pushBranch(agent, 'agent/forked')
+  t.match(await agent.text('open_pull_request', { repo_path, title: 'Forked' }), 'agent/forked of a fork into main')
+  clone.git('remote', 'remove', 'fork')
 })
 
 t.test('an idle branch is taken over with its worktree, its work and its pull request', async (t) => {

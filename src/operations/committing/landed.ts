@@ -122,7 +122,7 @@ async function withCounterpart(repo: Repository, former: Commit[], theirs: Commi
 /** Adds those that were folded into the amended ones. One that the branch below has dropped exists only above now. */
 async function withFolded(repo: Repository, former: Commit[], amended: Commit[], carrier: string): Promise<Commit[]> {
   const later: Commit[] = []
-  for (const commit of former.toReversed().filter(({ parents }) => !parents.includes(' '))) {
+  for (const commit of former.toReversed().filter(({ parents }) => /^\w+$/.test(parents))) {
     const picked = amended.includes(commit) ? undefined : await tryPick(repo, commit.id, carrier)
     // A conflict is to be expected where a later commit, which has landed, changed the same files again.
     if (!picked || (picked.clean ? picked.differing.length === 0 : await sharesFiles(repo, commit, later)))
