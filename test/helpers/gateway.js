@@ -92,8 +92,7 @@ export class TestClient {
     this.mcp = mcp
   }
 
-  /** The whole result, with its one text block as `text`. */
-  /** With a progress token, as real clients send it. */
+  /** The whole result, with its one text block as `text`. The call has a progress token, as real clients send it. */
   async call(name, args = {}, options = {}) {
     const result = await this.mcp.callTool({ name, arguments: args }, { onprogress() {}, ...options })
     return { ...result, text: result.content[0].text }

@@ -102,7 +102,7 @@ t.test('an agent goes from a clone URL to a deleted branch, behind nginx and acr
   )
   const merged = box.head
   box.commit('Too late')
-  t.match((await box.ask('push', 'origin', 'agent/work')).stderr, `remote: warning: The pull request #${number} of`)
+  t.match((await box.ask('push', 'origin', 'agent/work')).stderr, `remote: warning: Pull request #${number} is merged`)
   await box.must('push', '--force', 'origin', `${merged}:agent/work`)
   await box.must('push', 'origin', ':agent/work')
   t.equal(tip('agent/work'), '')

@@ -26,7 +26,7 @@ export async function warningIfMerged(
   const pull = await mergedAlready(repo, fallback, { remote, branch: shortName(ref), commit, isNew: before === null })
   return (
     pull &&
-    `The pull request #${pull.number} of '${shortName(ref)}' is merged already, so ${pull.base} does not get what was pushed now.`
+    `Pull request #${pull.number} is merged already, so ${pull.base} does not get what was pushed to '${shortName(ref)}' now.`
   )
 }
 

@@ -184,7 +184,7 @@ export async function playReview(t, host, { agent, lead }) {
       ['agent <agent@example.com>', 'Pair <pair@example.com>'],
     )
     const late = await commitAndPush(repo_path, [{ action: 'write', path: 'late.txt', content: 'late\n' }])
-    t.match(late, `Note: The pull request #${number} of 'agent/pair' is merged already, so release does not get`)
+    t.match(late, `Note: Pull request #${number} is merged already, so release does not get`)
     t.notMatch(late, 'remote:')
     const pushMore = (path) => commitAndPush(repo_path, [{ action: 'write', path, content: 'more\n' }])
     const [, port] = /#(\d+)/.exec(await agent.text('open_pull_request', { repo_path, base: 'main', title: 'Port' }))
