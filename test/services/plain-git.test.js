@@ -129,16 +129,17 @@ t.test('LFS content is checked too, and what the host lacks is not served', asyn
     'content of absent.bin was not uploaded',
   )
   const oid = createHash('sha256').update(box.read('notes.bin')).digest('hex')
-  const answer = await fetch(`${nginx.url}/git/acme/api.git/info/lfs/objects/${oid}/${box.read('notes.bin').length}`, {
+  // Only the replica that missed the object remembers it, so nginx must not choose.
+  const [{ url: replica }] = replicas
+  const answer = await fetch(`${replica}/git/acme/api.git/info/lfs/objects/${oid}/${box.read('notes.bin').length}`, {
     headers: { authorization: `Bearer ${config.tokens.agent}` },
-    ...nginx.options,
   })
   t.strictSame([answer.status, /did not give/.test(await answer.text())], [404, true])
   const uploads = join(config.folder, 'data/repositories/acme+api/.git/mcp-gateway/lfs-uploads/objects')
   t.notOk(existsSync(join(uploads, oid.slice(0, 2), oid.slice(2, 4), oid)), 'a refused push leaves no upload')
 
   const asking = await Sandbox.clone(
-    `${replicas[0].url.replace('//', `//x:${config.tokens.agent}@`)}/git/acme/api.git`,
+    `${replica.replace('//', `//x:${config.tokens.agent}@`)}/git/acme/api.git`,
     [],
     env,
   )
