@@ -38,6 +38,7 @@ export async function dropStaleOwners(repo: Repository): Promise<void> {
   // In the middle of a write, a thing and its owner come and go one after the other.
   await whileNothingWrites(repo, async () => {
     const stale = await staleOwners(repo)
+    if (stale.length === 0) return
     await withSharedState(repo, () =>
       updateOwners(
         repo,

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { connectStdio, startGateway } from '../../helpers/gateway.js'
@@ -166,8 +166,13 @@ t.test('a branch that no session made is safe; one from .sessions.json counts as
   await agent.text('branch_delete', { branch: 'old' })
   repo.git('branch', 'old')
   t.match(await agent.error('branch_delete', { branch: 'old' }), /No session created/)
+})
 
-  writeFileSync(join(repo.path, '.git/mcp-gateway/owners.json'), '{"version": 1, "own')
+t.test('a damaged record of owners stops writes', async (t) => {
+  // The repository has had no write, so no upkeep runs that could replace the file.
+  const repo = create('damaged')
+  const agent = await startAgent(client, repo.path)
+  repo.write({ '.git/mcp-gateway/owners.json': '{"version": 1, "own' })
   t.match(await agent.error('git_reset', { repo_path: repo.path }), /owners\.json is damaged/)
 })
 
