@@ -5,7 +5,7 @@ import type { Repository } from '../git/repository/repository.js'
 import { headCommit } from '../git/revisions.js'
 import type { Resumable } from './define.js'
 
-/** A text that follows from one comparison, the call's arguments and `more`, so that its later pages can be kept. */
+/** A text that follows from one comparison, the call's arguments and `more` (awaited), so that later pages can be kept. */
 export function pagedDiff(
   repo: Repository,
   comparison: Comparison,
@@ -20,7 +20,7 @@ export function pagedDiff(
       if (readsWorkingTree(comparison)) unstaged = await listChanges(repo, { ...comparison, revisions: [] })
       // No file's stamp tells which commit a submodule has checked out.
       if (unstaged.some(({ mode }) => mode === GITLINK_MODE)) return undefined
-      return JSON.stringify([comparison, comparison.staged && (await headCommit(repo)), unstaged, more])
+      return JSON.stringify([comparison, comparison.staged && (await headCommit(repo)), unstaged, await more])
     },
     async dependsOn() {
       const paths = (await listChanges(repo, comparison)).map(({ path }) => path)

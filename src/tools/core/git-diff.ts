@@ -69,10 +69,12 @@ export const gitDiff = defineTool({
       )
     const comparison = await narrowed(repo, { revisions, staged }, paths)
     const heading = `${staged ? 'Staged diff' : 'Diff'} ${isRange ? 'of' : 'with'} ${target ?? 'HEAD'}:\n`
-    const newFiles = isRange || staged ? [] : await listUntrackedFiles(repo, comparison.paths ?? [])
+    const newFiles = isRange || staged ? Promise.resolve([]) : listUntrackedFiles(repo, comparison.paths ?? [])
     const isShown = (path: string): boolean => !path.endsWith('/') && !isOwnFile(context, repo, join(repo.top, path))
-    const added = untracked ? newFiles.filter(isShown) : []
-    const leftOut = untracked ? newFiles.filter((path) => !isShown(path)) : newFiles
+    const added = untracked ? (await newFiles).filter(isShown) : []
+    // The listing runs beside the diff, and its failure surfaces where it is awaited.
+    const leftOut = newFiles.then((files) => (untracked ? files.filter((path) => !isShown(path)) : files))
+    leftOut.catch(() => {})
     async function* changes(side: Repository): AsyncGenerator<string> {
       let isEmpty = true
       if (stat) {
@@ -86,8 +88,9 @@ export const gitDiff = defineTool({
         }
       }
       const advice = untracked || staged ? '' : ' Pass untracked to see them.'
+      const unshown = await leftOut
       if (isEmpty) await explainEmptyDiff(repo, comparison, advice)
-      else noteUntracked(repo, leftOut, advice)
+      else noteUntracked(repo, unshown, advice)
     }
     // No stamp vouches for a new file, so its pages are not kept.
     if (stat || added.length > 0) return asIfAdded(repo, added, changes)
