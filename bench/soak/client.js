@@ -43,7 +43,7 @@ export class Client {
     } catch (error) {
       if (error instanceof Dropped) tally.dropped++
       else if (error instanceof Failed)
-        tally.failures.push({ repository, began, ended: Date.now(), text: error.message })
+        tally.failures.push({ caller: name, repository, began, ended: Date.now(), text: error.message })
       else if (error.code === 'ECONNREFUSED')
         throw new Error(`The gateway is gone: ${this.gateway.stderr.slice(-4000)}`)
       else tally.problems.push(`wrong answer in ${run.name} on ${repository.name}: ${error.message.slice(0, 600)}`)

@@ -140,11 +140,14 @@ export async function causeFaults(world, end) {
 /** Charges each failed call to a fault that explains it. Any other failure is a problem. */
 export function blameFaults(struck, failures) {
   const problems = []
-  for (const { repository, began, ended, text } of failures) {
+  for (const { caller, repository, began, ended, text } of failures) {
     const during = struck.filter((one) => one.began <= ended && began <= one.ended && one.touched.includes(repository))
     const cause = during.find(({ fault, cost }) => fault.error.test(text) && cost < (fault.most ?? Infinity))
     if (cause) cause.cost++
-    else problems.push(`unexplained on ${repository.name}, during [${during.map(({ fault }) => fault.name)}]: ${text}`)
+    else
+      problems.push(
+        `unexplained for ${caller} on ${repository.name}, during [${during.map(({ fault }) => fault.name)}]: ${text}`,
+      )
   }
   const figures = {}
   for (const { fault, cost } of struck) {

@@ -22,7 +22,7 @@ export async function readSlowly({ gateway, repositories, random }, end, { failu
     const ended = Date.now()
     for (const answer of JSON.parse(await sip(response))) {
       const { isError, text } = withoutStalenessNotes(repository, readReply(response.statusCode, answer))
-      if (isError) failures.push({ repository, began, ended, text })
+      if (isError) failures.push({ caller: 'slow', repository, began, ended, text })
       else if (text === repository.large) right++
       else problems.push(`wrong answer for a slow reader on ${repository.name}: ${text.slice(0, 200)}`)
     }
