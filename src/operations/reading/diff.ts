@@ -68,9 +68,10 @@ export async function explainEmptyDiff(
   repo: Repository,
   { revisions = [], paths = [] }: Comparison,
   advice = '',
+  untracked?: string[],
 ): Promise<void> {
   if (revisions.length === 2) return
-  noteUntracked(repo, await listUntrackedFiles(repo, paths), advice)
+  noteUntracked(repo, untracked ?? (await listUntrackedFiles(repo, paths)), advice)
   for (const path of paths) for (const sentence of await passedOver(repo, path, undefined)) repo.context.note(sentence)
 }
 

@@ -70,11 +70,10 @@ export const gitDiff = defineTool({
     const comparison = await narrowed(repo, { revisions, staged }, paths)
     const heading = `${staged ? 'Staged diff' : 'Diff'} ${isRange ? 'of' : 'with'} ${target ?? 'HEAD'}:\n`
     const newFiles = isRange || staged ? Promise.resolve([]) : listUntrackedFiles(repo, comparison.paths ?? [])
-    const isShown = (path: string): boolean => !path.endsWith('/') && !isOwnFile(context, repo, join(repo.top, path))
-    const added = untracked ? (await newFiles).filter(isShown) : []
     // The listing runs beside the diff, and its failure surfaces where it is awaited.
-    const leftOut = newFiles.then((files) => (untracked ? files.filter((path) => !isShown(path)) : files))
-    leftOut.catch(() => {})
+    newFiles.catch(() => {})
+    const isShown = (path: string): boolean => !path.endsWith('/') && !isOwnFile(context, repo, join(repo.top, path))
+    const added = new Set(untracked ? (await newFiles).filter(isShown) : [])
     async function* changes(side: Repository): AsyncGenerator<string> {
       let isEmpty = true
       if (stat) {
@@ -88,13 +87,14 @@ export const gitDiff = defineTool({
         }
       }
       const advice = untracked || staged ? '' : ' Pass untracked to see them.'
-      const unshown = await leftOut
-      if (isEmpty) await explainEmptyDiff(repo, comparison, advice)
-      else noteUntracked(repo, unshown, advice)
+      const listed = await newFiles
+      const leftOut = listed.filter((path) => !added.has(path))
+      if (isEmpty) await explainEmptyDiff(repo, comparison, advice, staged ? undefined : listed)
+      else noteUntracked(repo, leftOut, advice)
     }
     // No stamp vouches for a new file, so its pages are not kept.
-    if (stat || added.length > 0) return asIfAdded(repo, added, changes)
-    return pagedDiff(repo, comparison, () => changes(repo), leftOut)
+    if (stat || added.size > 0) return asIfAdded(repo, [...added], changes)
+    return pagedDiff(repo, comparison, () => changes(repo), newFiles)
   },
 })
 
